@@ -1,0 +1,3 @@
+//! The `restow` command.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! The pure, deterministic core of restow. It touches no disk, clock or environment.

@@ -1,0 +1,1 @@
+//! Safe, byte-exact migrations for data that lives in plain files.
