@@ -1,1 +1,3 @@
 //! The pure, deterministic core of restow. It touches no disk, clock or environment.
+
+pub mod signing;

@@ -1,1 +1,3 @@
 //! Safe, byte-exact migrations for data that lives in plain files.
+
+pub mod keystore;
