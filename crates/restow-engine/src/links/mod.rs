@@ -1,0 +1,23 @@
+//! The links in Markdown: finds the broken ones, and makes the others follow files that move.
+//!
+//! Paths are relative to the store and separated by `/`. A link is found (`scan`), decoded (`spelling`) and
+//! resolved, which tells its target and the form that it was written in. If it no longer holds after the moves,
+//! `forms` proposes new paths in that form, and the first that resolves to the right target is written.
+
+mod error;
+mod fields;
+mod forms;
+mod moves;
+mod names;
+mod paths;
+mod relink;
+mod resolve;
+mod scan;
+mod site;
+mod spelling;
+#[cfg(test)]
+mod tests;
+
+pub use self::error::{BrokenLink, LinkError, LinkPlace, LinkProblem};
+pub use self::relink::{Relinked, Relinker};
+pub use self::site::{Site, SiteFile};
