@@ -1,0 +1,263 @@
+//! JSON text to a tree.
+
+use crate::error::Problem;
+use crate::layout::{Layout, NO_NODE, Node, NodeId, Span, Style};
+use crate::lines::Lines;
+use crate::{Data, Entry, Error, Format, MAX_DEPTH, Number, Text, Value};
+
+pub(crate) fn read(text: &str, format: Format) -> Result<(Value, Layout), Error> {
+    let mut reader = Reader::new(text, format);
+    reader.skip_trivia()?;
+    if reader.at == text.len() {
+        return Ok(Layout::empty(text.len()));
+    }
+    let root = reader.item(NO_NODE, 0)?;
+    reader.skip_trivia()?;
+    if reader.at < text.len() {
+        return Err(reader.invalid("there is more text after the value"));
+    }
+    Ok((root, reader.layout))
+}
+
+/// The length of the value that the text starts with.
+pub(crate) fn value_length(text: &str) -> Result<usize, Error> {
+    let mut reader = Reader::new(text, Format::Json);
+    reader.item(NO_NODE, 0)?;
+    Ok(reader.at)
+}
+
+/// Whether what follows a `{` is the `}` or a key and its colon.
+pub(crate) fn starts_like_object(inside: &str) -> bool {
+    let inside = inside.trim_ascii_start();
+    let mut reader = Reader::new(inside, Format::Json);
+    inside.starts_with('}')
+        || inside.starts_with('"')
+            && reader.string().is_ok()
+            && inside.onward(reader.at).trim_ascii_start().starts_with(':')
+}
+
+struct Reader<'a> {
+    text: &'a str,
+    at: usize,
+    format: Format,
+    layout: Layout,
+    /// The members of every open collection, so that each is allocated once at its final size.
+    entries: Vec<Entry>,
+    items: Vec<Value>,
+}
+
+impl<'a> Reader<'a> {
+    fn new(text: &'a str, format: Format) -> Self {
+        Self {
+            text,
+            at: 0,
+            format,
+            layout: Layout::new(text.len()),
+            entries: Vec::with_capacity(16),
+            items: Vec::new(),
+        }
+    }
+
+    #[cold]
+    fn invalid(&self, reason: &str) -> Error {
+        let reason = if self.at < self.text.len() { reason.to_owned() } else { format!("{reason}, but the text ends") };
+        Problem::invalid(self.format, reason).at_char(self.text, self.at)
+    }
+
+    fn peek(&self) -> u8 {
+        self.text.byte(self.at)
+    }
+
+    #[inline]
+    fn skip_trivia(&mut self) -> Result<(), Error> {
+        loop {
+            match self.peek() {
+                b' ' | b'\t' | b'\n' | b'\r' => self.at += 1,
+                b'/' => self.skip_comment()?,
+                _ => return Ok(()),
+            }
+        }
+    }
+
+    #[cold]
+    fn skip_comment(&mut self) -> Result<(), Error> {
+        let end = match self.text.byte(self.at + 1) {
+            b'/' => self.text.line_end(self.at),
+            b'*' => {
+                let length = self.text.onward(self.at + 2).find("*/");
+                self.at + 4 + length.ok_or_else(|| self.invalid("this comment is never closed"))?
+            }
+            _ => return Err(self.invalid("unexpected `/`")),
+        };
+        if self.format != Format::Jsonc {
+            return Err(Problem::NeedsJsonc("comments").at(self.at..end));
+        }
+        self.at = end;
+        Ok(())
+    }
+
+    fn item(&mut self, parent: NodeId, depth: usize) -> Result<Value, Error> {
+        self.value(Node { head: Span::new(self.at, self.at), parent, ..Node::default() }, depth)
+    }
+
+    #[inline]
+    fn value(&mut self, node: Node, depth: usize) -> Result<Value, Error> {
+        let start = self.at;
+        let data = match self.peek() {
+            b'{' | b'[' => return self.collection(node, depth),
+            b'"' => Data::String(self.string()?),
+            b't' => self.word("true", Data::Bool(true))?,
+            b'f' => self.word("false", Data::Bool(false))?,
+            b'n' => self.word("null", Data::Null)?,
+            _ => {
+                let number =
+                    Number::parse_prefix(self.text.onward(start)).ok_or_else(|| self.invalid("expected a value"))?;
+                self.at += number.as_str().len();
+                Data::Number(number)
+            }
+        };
+        let id = self.layout.push(Node { value: Span::new(start, self.at), style: Style::Plain, ..node });
+        Ok(self.layout.value(id, data))
+    }
+
+    fn word(&mut self, word: &str, data: Data) -> Result<Data, Error> {
+        if !self.text.onward(self.at).starts_with(word) {
+            return Err(self.invalid("expected a value"));
+        }
+        self.at += word.len();
+        Ok(data)
+    }
+
+    fn collection(&mut self, node: Node, depth: usize) -> Result<Value, Error> {
+        if depth == MAX_DEPTH {
+            return Err(Problem::TooDeep.at_char(self.text, self.at));
+        }
+        let (start, is_object) = (self.at, self.peek() == b'{');
+        let close = if is_object { b'}' } else { b']' };
+        let id = self.layout.push(Node { style: Style::Flow, ..node });
+        let (first_entry, first_item) = (self.entries.len(), self.items.len());
+        self.at += 1;
+        self.skip_trivia()?;
+        while self.peek() != close {
+            if is_object {
+                let entry = self.entry(id, depth + 1)?;
+                self.entries.push(entry);
+            } else {
+                let item = self.item(id, depth + 1)?;
+                self.items.push(item);
+            }
+            self.separator(close)?;
+        }
+        self.at += 1;
+        self.layout.update(id, |node| node.value = Span::new(start, self.at));
+        let data = match is_object {
+            true => Data::Map(self.layout.map(id, self.entries.drain(first_entry..))),
+            false => Data::List(self.items.drain(first_item..).collect()),
+        };
+        Ok(self.layout.value(id, data))
+    }
+
+    fn separator(&mut self, close: u8) -> Result<(), Error> {
+        self.skip_trivia()?;
+        let comma = self.at;
+        match self.peek() {
+            b',' => self.at += 1,
+            byte if byte == close => return Ok(()),
+            _ => return Err(self.invalid(&format!("expected `,` or `{}`", char::from(close)))),
+        }
+        self.skip_trivia()?;
+        if self.peek() == close && self.format != Format::Jsonc {
+            return Err(Problem::NeedsJsonc("trailing commas").at(comma..comma + 1));
+        }
+        Ok(())
+    }
+
+    fn entry(&mut self, parent: NodeId, depth: usize) -> Result<Entry, Error> {
+        let start = self.at;
+        if self.peek() != b'"' {
+            return Err(self.invalid("expected a key in double quotes"));
+        }
+        let name = self.string()?;
+        let key = Span::new(start, self.at);
+        self.skip_trivia()?;
+        if self.peek() != b':' {
+            return Err(self.invalid("expected `:`"));
+        }
+        self.at += 1;
+        let head = Span::new(start, self.at);
+        self.skip_trivia()?;
+        Ok(Entry::read(name, self.value(Node { head, key, parent, ..Node::default() }, depth)?))
+    }
+
+    #[inline]
+    fn string(&mut self) -> Result<Text, Error> {
+        self.at += 1;
+        let run = self.literal_run();
+        if self.peek() != b'"' {
+            return self.escaped_string(run.to_owned());
+        }
+        self.at += 1;
+        Ok(run.into())
+    }
+
+    /// Takes the characters that stand for themselves, eight at a time.
+    #[inline]
+    fn literal_run(&mut self) -> &'a str {
+        const ONES: u64 = u64::MAX / 255;
+        let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word & (ONES << 7);
+        let equal = |word: u64, byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
+        let start = self.at;
+        while let Some(chunk) = self.text.as_bytes().get(self.at..).and_then(<[u8]>::first_chunk) {
+            let word = u64::from_le_bytes(*chunk);
+            let stops = below(word, b' ') | equal(word, b'"') | equal(word, b'\\');
+            self.at += stops.trailing_zeros() as usize / 8;
+            if stops != 0 {
+                return self.text.cut(start..self.at);
+            }
+        }
+        while !matches!(self.peek(), b'"' | b'\\' | ..b' ') {
+            self.at += 1;
+        }
+        self.text.cut(start..self.at)
+    }
+
+    fn escaped_string(&mut self, mut string: String) -> Result<Text, Error> {
+        while self.peek() == b'\\' {
+            string.push(self.escape()?);
+            string.push_str(self.literal_run());
+        }
+        if self.peek() != b'"' {
+            return Err(
+                self.invalid("expected the string's closing `\"`; line breaks and control characters need escapes")
+            );
+        }
+        self.at += 1;
+        Ok(string.into())
+    }
+
+    fn escape(&mut self) -> Result<char, Error> {
+        let character = match self.text.byte(self.at + 1) {
+            byte @ (b'"' | b'\\' | b'/') => char::from(byte),
+            b'b' => '\u{8}',
+            b'f' => '\u{c}',
+            b'n' => '\n',
+            b'r' => '\r',
+            b't' => '\t',
+            _ => {
+                let first = self.code_unit(self.at).ok_or_else(|| self.invalid("unknown escape"))?;
+                let units = std::iter::once(first).chain(self.code_unit(self.at + 6));
+                let decoded = char::decode_utf16(units).next().and_then(Result::ok);
+                let character = decoded.ok_or_else(|| self.invalid("this escape is half of a surrogate pair"))?;
+                self.at += 6 * character.len_utf16();
+                return Ok(character);
+            }
+        };
+        self.at += 2;
+        Ok(character)
+    }
+
+    fn code_unit(&self, at: usize) -> Option<u16> {
+        let digits = self.text.onward(at).strip_prefix("\\u")?.get(..4)?;
+        u16::from_str_radix(digits, 16).ok().filter(|_| !digits.starts_with('+'))
+    }
+}

@@ -1,0 +1,5 @@
+//! TOML.
+
+mod read;
+
+pub(crate) use read::{Statements, read};

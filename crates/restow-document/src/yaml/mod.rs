@@ -1,0 +1,7 @@
+//! YAML.
+
+mod read;
+mod resolve;
+mod template;
+
+pub(crate) use template::read;
