@@ -4,6 +4,7 @@
 //! resolved, which tells its target and the form that it was written in. If it no longer holds after the moves,
 //! `forms` proposes new paths in that form, and the first that resolves to the right target is written.
 
+mod arrivals;
 mod error;
 mod fields;
 mod forms;

@@ -3,10 +3,11 @@
 use foldhash::HashMap;
 use restow_document::Text;
 
+use super::arrivals::Arrivals;
 use super::error::LinkProblem;
 use super::paths::{self, README};
-use super::resolve::Target;
-use super::site::{FileId, Site};
+use super::resolve::{Ending, Resolved, Target};
+use super::site::{self, FileId, Site};
 
 pub(super) struct Moves {
     pub(super) before: Site,
@@ -15,12 +16,16 @@ pub(super) struct Moves {
     files: Vec<Option<FileId>>,
     /// The folders whose files all go to one other folder.
     folders: HashMap<Text, Text>,
+    /// For each file of `before`, whether it keeps its path and its address.
+    stays: Vec<bool>,
+    arrivals: Arrivals,
 }
 
 impl Moves {
     pub(super) fn new(before: Site, after: Site, moves: impl IntoIterator<Item = (Text, Text)>) -> Self {
         let moves: HashMap<Text, Text> = moves.into_iter().collect();
-        let files = before.files.iter().map(|file| after.file(moves.get(&file.path).unwrap_or(&file.path))).collect();
+        let files: Vec<_> =
+            before.files.iter().map(|file| after.file(moves.get(&file.path).unwrap_or(&file.path))).collect();
         let mut carried: HashMap<(&str, &str), usize> = HashMap::default();
         for (old, new) in moves.iter().filter(|(old, _)| before.file(old).is_some()) {
             let (mut old, mut new) = (paths::parent(old), paths::parent(new));
@@ -34,7 +39,24 @@ impl Moves {
         }
         let whole = carried.into_iter().filter(|((old, _), count)| before.files_within(old) == *count);
         let folders = whole.map(|((old, new), _)| (old.into(), new.into())).collect();
-        Self { after: after.in_vault(before.is_vault), before, files, folders }
+        let stays: Vec<_> =
+            before.files.iter().zip(&files).map(|(old, new)| new.is_some_and(|id| after.files[id] == *old)).collect();
+        let mut is_new = vec![true; after.files.len()];
+        files.iter().zip(&stays).filter_map(|(id, &stays)| id.filter(|_| stays)).for_each(|id| is_new[id] = false);
+        let new_files = || after.files.iter().zip(&is_new).filter_map(|(file, &is_new)| is_new.then_some(file));
+        let addresses: Vec<_> = new_files().filter_map(|file| file.url.as_deref().map(site::address)).collect();
+        let arrivals =
+            Arrivals::new(new_files().map(|file| file.path.as_str()).chain(addresses.iter().map(String::as_str)));
+        let is_vault = before.is_vault || after.is_vault;
+        Self { before: before.in_vault(is_vault), after: after.in_vault(is_vault), files, folders, stays, arrivals }
+    }
+
+    /// Whether a link from a page that stays surely holds. It spares most links a second resolution.
+    pub(super) fn cannot_affect(&self, path: &str, resolved: &Resolved) -> bool {
+        matches!(resolved.target, Target::File(id) if self.stays[id])
+            && resolved.ending != Ending::Html
+            && !path.ends_with("index.html")
+            && !self.arrivals.may_capture(path)
     }
 
     /// Where a folder is afterwards, if it moves whole; else where it was.

@@ -38,7 +38,15 @@ impl Relinker {
     pub fn relink(&self, old_page: &str, new_page: &str, data: &Value, body: &str) -> Result<Relinked, Vec<LinkError>> {
         let moves = &self.0;
         let (old_page, new_page) = (moves.before.page(old_page), moves.after.page(new_page));
-        let mut pass = Pass { moves, old_page, new_page, rewritten: 0, already_broken: 0, errors: Vec::new() };
+        let mut pass = Pass {
+            page_stays: old_page == new_page,
+            moves,
+            old_page,
+            new_page,
+            rewritten: 0,
+            already_broken: 0,
+            errors: Vec::new(),
+        };
         let data = fields::rewrite(data, &mut |text, origin| pass.rewrite(text, |_| LinkPlace::Field(origin)));
         let body = pass.rewrite(body, LinkPlace::Body);
         let Pass { rewritten, already_broken, errors, .. } = pass;
@@ -64,6 +72,7 @@ struct Pass<'a> {
     moves: &'a Moves,
     old_page: Page<'a>,
     new_page: Page<'a>,
+    page_stays: bool,
     rewritten: usize,
     already_broken: usize,
     errors: Vec<LinkError>,
@@ -71,17 +80,23 @@ struct Pass<'a> {
 
 impl Pass<'_> {
     fn rewrite(&mut self, text: &str, place: impl Fn(Range<usize>) -> LinkPlace) -> Option<String> {
-        // Most pages end here, without being parsed as Markdown.
         let mut links = scan::candidates(text);
-        if links.iter().all(|link| matches!(self.fate(link), Fate::Holds)) {
+        let fates = links.iter().map(|link| ((link.start, link.syntax), self.fate(link)));
+        let fates: Vec<_> = fates.filter(|(_, fate)| !matches!(fate, Fate::Holds)).collect();
+        // Most pages end here, without being parsed as Markdown.
+        if fates.is_empty() {
             return None;
         }
         scan::confirm(text, &mut links);
 
         let mut fail = Vec::new();
         let mut changes = Vec::new();
-        for (index, link) in links.iter().enumerate() {
-            match self.fate(link) {
+        for ((start, syntax), fate) in fates {
+            let index = links.partition_point(|link| link.start < start);
+            let Some(link) = links.get(index).filter(|link| (link.start, link.syntax) == (start, syntax)) else {
+                continue;
+            };
+            match fate {
                 Fate::Holds => {}
                 Fate::WasBroken => self.already_broken += 1,
                 Fate::Becomes(path) => changes.push((index, path)),
@@ -105,6 +120,9 @@ impl Pass<'_> {
     fn fate(&self, link: &Link<'_>) -> Fate {
         let moves = self.moves;
         let Some(old) = moves.before.resolve(&self.old_page, link.syntax, &link.path) else { return Fate::WasBroken };
+        if self.page_stays && moves.cannot_affect(&link.path, &old) {
+            return Fate::Holds;
+        }
         let wanted = match moves.follow(&old.target) {
             Ok(wanted) => wanted,
             Err(problem) => return Fate::Breaks(problem),

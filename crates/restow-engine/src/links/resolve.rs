@@ -133,13 +133,12 @@ impl Site {
             None => (None, std::borrow::Cow::from(path)),
         };
         let names = self.names();
-        let mut tail = fold(&place).into_owned();
+        let mut tail = Text::from(fold(&place).as_ref());
         let length = tail.len();
         let with_extension = |extension: &str| {
             tail.truncate(length);
             tail.push_str(extension);
-            let files = names.ending_in(&tail);
-            let whole = names.whole(files, &tail);
+            let (whole, files) = names.ending_in(&tail).map(|namesakes| (namesakes.whole(), namesakes.all()))?;
             let as_written =
                 |&id: &FileId| self.path(id).strip_suffix(extension).is_some_and(|it| it.ends_with(&*place));
             let (id, is_loose) = match (whole, files) {

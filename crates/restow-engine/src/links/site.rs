@@ -15,7 +15,7 @@ use super::{fields, scan};
 pub(super) type FileId = usize;
 
 /// A file in the store.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SiteFile {
     /// Its path in the store.
     pub path: Text,
@@ -37,6 +37,7 @@ pub struct Site {
 }
 
 /// The page that a link is written in.
+#[derive(PartialEq)]
 pub(super) struct Page<'a> {
     pub(super) path: &'a str,
     pub(super) folder: &'a str,
@@ -115,8 +116,7 @@ impl Site {
     }
 
     pub(super) fn file_in_any_case(&self, path: &str) -> Option<FileId> {
-        let (names, path) = (self.names(), fold(path));
-        names.whole(names.ending_in(&path), &path).first().copied()
+        self.names().ending_in(&fold(path))?.whole().first().copied()
     }
 
     /// The file at an address, given as a decoded path with no `/` at either end.

@@ -26,8 +26,8 @@ pub(super) fn read(syntax: Syntax, destination: &str) -> Option<(&str, Cow<'_, s
         Syntax::JekyllLink | Syntax::JekyllPost => (destination, destination.into()),
         Syntax::Markdown | Syntax::Angled | Syntax::Html | Syntax::Bare => read_url(syntax, destination)?,
     };
-    let is_template =
-        written.contains(['{', '<', '[']) && ["{{", "{%", "<%", "${", "[["].iter().any(|it| written.contains(it));
+    let is_template = memchr::memchr3(b'{', b'<', b'[', written.as_bytes()).is_some()
+        && ["{{", "{%", "<%", "${", "[["].iter().any(|it| written.contains(it));
     // `/` is the home page wherever its file is.
     (!is_template && !matches!(&*path, "" | "/")).then_some((written, path))
 }
@@ -36,12 +36,11 @@ fn read_url(syntax: Syntax, destination: &str) -> Option<(&str, Cow<'_, str>)> {
     if paths::is_external(destination) {
         return None;
     }
-    if !destination.contains(['\\', '&', '%', '?']) {
-        let path = destination.split('#').next()?;
-        return Some((path, path.into()));
+    let before_fragment = destination.split('#').next()?;
+    if memchr::memchr3(b'\\', b'&', b'?', before_fragment.as_bytes()).is_none() {
+        return Some((before_fragment, percent_decode_str(before_fragment).decode_utf8_lossy()));
     }
     // Obsidian leaves the question mark of `Why?.md` as it is.
-    let before_fragment = destination.split('#').next()?;
     let has_query = before_fragment.contains('=') || paths::page_stem(before_fragment).is_none();
     let (mut rest, mut unescaped) = (destination, String::new());
     while let Some((text, after)) = next_character(syntax, rest) {

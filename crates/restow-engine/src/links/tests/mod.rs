@@ -1,5 +1,6 @@
 mod book;
 mod cases;
+mod manual;
 mod property;
 
 use restow_document::{Text, Value};
