@@ -72,7 +72,7 @@ pub(crate) fn pair_items(old: &[Value], new: &[Value]) -> Vec<Option<usize>> {
     pairing.by(old, new, |item| item.children().find_map(Value::origin));
     let hasher = RandomState::default();
     pairing.by(old, new, |item| Some(fingerprint(item, &hasher)));
-    pairing.by_position(new);
+    pairing.by_position(old, new);
     pairing.partners
 }
 
@@ -102,10 +102,12 @@ impl Pairing {
     }
 
     /// Pairs a computed item with the one that stood in its place.
-    fn by_position(&mut self, new: &[Value]) {
+    fn by_position(&mut self, old: &[Value], new: &[Value]) {
+        let home = old.iter().find_map(Value::origin);
         let mut next = 0;
         for (partner, item) in self.partners.iter_mut().zip(new) {
-            if partner.is_none() && item.origin.is_none() && self.is_taken.get(next) == Some(&false) {
+            let is_moved = item.origin.zip(home).is_some_and(|(origin, home)| origin.shares_document(home));
+            if partner.is_none() && !is_moved && self.is_taken.get(next) == Some(&false) {
                 self.is_taken[next] = true;
                 *partner = Some(next);
             }

@@ -1,11 +1,13 @@
 //! One record: its text, its tree, and where the one is in the other.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use crate::error::Problem;
 use crate::layout::Layout;
 use crate::lines::{Lines, bom_length};
 use crate::markdown::{self, Block, Found};
+use crate::splice::Studies;
 use crate::{Error, Format, FrontMatter, MAX_DOCUMENT_BYTES, MAX_LINE_BYTES, Origin, Syntax, Value, json, toml, yaml};
 
 /// Turns a file's bytes into text.
@@ -31,6 +33,10 @@ pub struct Document {
     /// The part of the text that holds the tree.
     pub(crate) data: Range<usize>,
     pub(crate) block: Option<Block>,
+    /// The line end that new lines get.
+    pub(crate) newline: &'static str,
+    /// What only some edits need to know, found once however many records are made from this one.
+    pub(crate) studies: OnceLock<Box<Studies>>,
 }
 
 impl Document {
@@ -67,7 +73,11 @@ impl Document {
             },
             format => (read(&text, start..text.len(), format, syntax)?, start..text.len(), None),
         };
-        Ok(Self { text, syntax: syntax.clone(), root, layout, data, block })
+        let newline = match text.newline() {
+            "\r" if !matches!(syntax.format, Format::Yaml | Format::Markdown) => "\n",
+            newline => newline,
+        };
+        Ok(Self { text, syntax: syntax.clone(), root, layout, data, block, newline, studies: OnceLock::new() })
     }
 
     /// The whole text.
@@ -110,6 +120,11 @@ impl Document {
         let node = self.layout.node(self.layout.find(Some(origin))?);
         let span = if origin.is_key() { node.key } else { node.value };
         Some(self.data.start + span.start()..self.data.start + span.end())
+    }
+
+    /// The format of the part that holds the tree. It is Markdown only where there is no front matter.
+    pub(crate) fn language(&self) -> Format {
+        self.front_matter().map_or(self.syntax.format, Format::from)
     }
 
     /// What is doubtful but readable: duplicate keys, and a fence that is never closed.

@@ -129,6 +129,20 @@ impl Error {
         &self.0.problem
     }
 
+    /// The same error, at `span` if it has no place yet.
+    pub(crate) fn or_at(mut self, span: impl Into<Range<usize>>) -> Self {
+        self.0.span.get_or_insert(span.into());
+        self
+    }
+
+    /// The same error, naming the key whose value a format cannot hold.
+    pub(crate) fn within_key(mut self, key: &str) -> Self {
+        if let Problem::CannotHold { what, .. } = &mut self.0.problem {
+            *what = format!("{what} (at `{key}`)");
+        }
+        self
+    }
+
     /// The same error in a text that has `offset` more bytes before it.
     pub(crate) fn shifted(mut self, offset: usize) -> Self {
         self.0.span = self.0.span.map(|span| span.start + offset..span.end + offset);

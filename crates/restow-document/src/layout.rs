@@ -26,6 +26,10 @@ impl Origin {
         self.part & 1 == 1
     }
 
+    pub(crate) fn shares_document(self, other: Self) -> bool {
+        self.document == other.document
+    }
+
     fn node(self) -> NodeId {
         self.part >> 1
     }
@@ -186,6 +190,22 @@ impl Layout {
     pub(crate) fn find(&self, origin: Option<Origin>) -> Option<NodeId> {
         let origin = origin.filter(|origin| origin.document == self.document)?;
         Some(origin.node()).filter(|&id| (id as usize) < self.nodes.len())
+    }
+
+    /// The node that an origin names, if it is directly within `parent`.
+    pub(crate) fn find_child(&self, parent: NodeId, origin: Option<Origin>) -> Option<NodeId> {
+        self.find(origin).filter(|&id| self.node(id).parent == parent)
+    }
+
+    /// A node, its parent, and so on up to the root.
+    pub(crate) fn lineage(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
+        std::iter::successors(Some(id), |&id| (id != ROOT).then(|| self.node(id).parent))
+    }
+
+    pub(crate) fn hidden_in(&self, parent: NodeId) -> &[Hidden] {
+        let start = self.hidden.partition_point(|hidden| hidden.parent < parent);
+        let end = self.hidden.partition_point(|hidden| hidden.parent <= parent);
+        self.hidden.get(start..end).unwrap_or_default()
     }
 
     /// Builds the mapping at a node, and notes its duplicate keys.

@@ -3,8 +3,6 @@
 //! Parse a [`Document`], change a clone of its root, and [`rewrite`](Document::rewrite) it. Values remember where they
 //! were read from, so only the bytes of what changed are touched.
 
-#![allow(dead_code)]
-
 mod assign;
 mod date;
 mod document;
@@ -17,10 +15,12 @@ mod markdown;
 mod number;
 mod rewrite;
 mod serde;
+mod splice;
 mod stream;
 mod syntax;
 mod toml;
 mod value;
+mod verify;
 mod yaml;
 
 pub use self::serde::{DecodeError, from_value, to_value};

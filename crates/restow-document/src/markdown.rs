@@ -15,6 +15,15 @@ const USUAL_FENCES: [(&str, FrontMatter, &[&str]); 5] = [
     ("---json", FrontMatter::Json, &["---"]),
 ];
 
+/// The usual lines around a kind of front matter. JSON's braces are its fences.
+pub(crate) fn usual_fences(kind: FrontMatter) -> Option<(&'static str, &'static str)> {
+    match kind {
+        FrontMatter::Yaml => Some(("---", "---")),
+        FrontMatter::Toml => Some(("+++", "+++")),
+        FrontMatter::Json => None,
+    }
+}
+
 /// Where the front matter is.
 #[derive(Clone, Debug)]
 pub(crate) struct Block {

@@ -19,7 +19,10 @@ impl Value {
 /// Writes a string in double quotes, with escapes that JSON and YAML share for the characters that `is_unsafe`.
 pub(crate) fn quote(out: &mut String, text: &str, is_unsafe: impl Fn(char) -> bool) {
     out.push('"');
-    for character in text.chars() {
+    let (ordinary, rest) =
+        text.split_at(text.bytes().take_while(|byte| matches!(byte, b' '..=b'~') && !b"\"\\".contains(byte)).count());
+    out.push_str(ordinary);
+    for character in rest.chars() {
         match character {
             '"' => out.push_str("\\\""),
             '\\' => out.push_str("\\\\"),
@@ -28,7 +31,9 @@ pub(crate) fn quote(out: &mut String, text: &str, is_unsafe: impl Fn(char) -> bo
             '\t' => out.push_str("\\t"),
             '\u{8}' => out.push_str("\\b"),
             '\u{c}' => out.push_str("\\f"),
-            _ if character < ' ' || is_unsafe(character) => _ = write!(out, "\\u{:04x}", u32::from(character)),
+            _ if character < ' ' || is_unsafe(character) => {
+                character.encode_utf16(&mut [0; 2]).iter().for_each(|unit| _ = write!(out, "\\u{unit:04x}"));
+            }
             _ => out.push(character),
         }
     }

@@ -1,5 +1,9 @@
 //! TOML.
 
+mod fresh;
+mod inline;
 mod read;
+mod write;
 
 pub(crate) use read::{Statements, read};
+pub(crate) use write::{create, rewrite};

@@ -22,6 +22,17 @@ pub(crate) struct Statements {
     pub(super) keys: Vec<(Span, NodeId)>,
 }
 
+impl Statements {
+    pub(crate) fn key_spans(&self) -> impl Iterator<Item = Span> {
+        self.keys.iter().map(|(span, _)| *span)
+    }
+
+    /// The number of the first statement that starts at or after a position.
+    pub(super) fn index_at(&self, at: usize) -> usize {
+        self.list.partition_point(|statement| statement.span.start() < at)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Statement {
     /// The table that a header opens, or the value of a pair.

@@ -1,7 +1,14 @@
 //! YAML.
 
+mod alias;
+mod block;
+mod flow;
+mod fresh;
 mod read;
 mod resolve;
+mod scalar;
 mod template;
+mod write;
 
 pub(crate) use template::read;
+pub(crate) use write::{Habits, create, rewrite};

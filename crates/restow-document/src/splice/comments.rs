@@ -1,0 +1,215 @@
+//! Comments, for text that is spelled afresh: which member each belongs to, and which found no place.
+
+use std::borrow::Cow;
+
+use foldhash::{HashMap, HashSet};
+
+use super::brackets::comment_end;
+use super::{New, Source};
+use crate::layout::{NO_NODE, NodeId, Span, Style};
+use crate::lines::Lines;
+use crate::{Origin, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Side {
+    Above,
+    /// At the end of its line.
+    Beside,
+}
+
+/// Those after the last member are above no node.
+const FOOTER: (NodeId, Side) = (NO_NODE, Side::Above);
+
+/// A document's comments, by the member that each belongs to.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Comments(HashMap<(NodeId, Side), Vec<Span>>);
+
+impl Comments {
+    /// Those in or beside a member that is gone are left out, and those above it pass to the next.
+    fn read(source: Source<'_>, is_live: impl Fn(NodeId) -> bool) -> Self {
+        let nodes = || (0..).zip(&source.layout.nodes).skip(1);
+        let has_own_text = |style| !matches!(style, Style::Implied | Style::Dotted | Style::Sections);
+        let mut starts: Vec<_> =
+            nodes().filter(|(_, node)| has_own_text(node.style)).map(|(id, node)| (node.head.start(), id)).collect();
+        starts.sort_unstable();
+        let live: Vec<_> = starts.iter().filter(|(_, id)| is_live(*id)).copied().collect();
+        let mut comments = Self::default();
+        for span in spans(source) {
+            let at = starts.partition_point(|(start, _)| *start < span.start());
+            let before =
+                at.checked_sub(1).and_then(|at| starts.get(at)).filter(|_| !source.text.starts_line(span.start()));
+            let owner = match before {
+                Some(&(_, id)) => {
+                    let is_closed = |id: &NodeId| {
+                        source.node(*id).style == Style::Flow && source.node(*id).value.end() <= span.start()
+                    };
+                    let outermost = source.layout.lineage(id).skip(1).take_while(is_closed).last();
+                    Some((outermost.unwrap_or(id), Side::Beside)).filter(|(id, _)| is_live(*id))
+                }
+                None if starts.get(at).is_some_and(|&(_, id)| !is_live(id) && !is_live(source.node(id).parent)) => None,
+                None => {
+                    let next = live.get(live.partition_point(|(start, _)| *start < span.start()));
+                    Some(next.map_or(FOOTER, |&(_, id)| (id, Side::Above)))
+                }
+            };
+            if let Some(owner) = owner {
+                comments.0.entry(owner).or_default().push(span);
+            }
+        }
+        comments
+    }
+}
+
+/// Every comment: what looks like one between keys and scalars.
+fn spans(source: Source<'_>) -> Vec<Span> {
+    let text = source.text;
+    if memchr::memchr2(b'#', b'/', text.as_bytes()).is_none() {
+        return Vec::new();
+    }
+    let mut tokens: Vec<_> = source.layout.statements.key_spans().collect();
+    for node in &source.layout.nodes {
+        let value = match node.style {
+            Style::Plain | Style::SingleQuoted | Style::DoubleQuoted | Style::Alias => node.value,
+            Style::BlockScalar => Span::new(text.line_end(node.value.start()), node.value.end()),
+            _ => Span::default(),
+        };
+        tokens.extend([node.key, node.properties, value].into_iter().filter(|span| !span.is_empty()));
+    }
+    tokens.push(Span::new(text.len(), text.len()));
+    tokens.sort_unstable_by_key(|span| span.start());
+    let (mut found, mut at) = (Vec::new(), 0);
+    for token in tokens {
+        while at < token.start() {
+            let end = comment_end(text, at);
+            found.extend(end.map(|end| Span::new(at, end)));
+            at = end.unwrap_or(at + 1);
+        }
+        at = at.max(token.end());
+    }
+    found
+}
+
+/// The comments that a writer may take along. Each is given out once.
+pub(crate) struct Carried<'a> {
+    source: Source<'a>,
+    /// Those of a whole document being converted. Otherwise they are the source's own, found when first asked for.
+    converted: Option<Comments>,
+    taken: HashSet<(NodeId, Side)>,
+}
+
+impl<'a> Carried<'a> {
+    /// For members taken out of a document.
+    pub(crate) fn from(source: Source<'a>) -> Self {
+        Self { source, converted: None, taken: HashSet::default() }
+    }
+
+    /// For a whole document that becomes `root`.
+    pub(crate) fn converting(source: Source<'a>, root: &Value) -> Self {
+        fn collect(source: Source<'_>, member: New<'_>, live: &mut HashSet<NodeId>) {
+            live.extend(
+                [member.origin, member.value.origin].into_iter().filter_map(|origin| source.layout.find(origin)),
+            );
+            New::members(member.value).for_each(|member| collect(source, member, live));
+        }
+        let mut live = HashSet::default();
+        collect(source, New::item(root), &mut live);
+        Self { converted: Some(Comments::read(source, |id| live.contains(&id))), ..Self::from(source) }
+    }
+
+    fn comments(&self) -> Option<&Comments> {
+        let own = || Some(self.source.studies()?.comments.get_or_init(|| Comments::read(self.source, |_| true)));
+        self.converted.as_ref().or_else(own)
+    }
+
+    /// The lines of the comments at a place, without their markers.
+    fn take(&mut self, place: Option<(NodeId, Side)>) -> Vec<Cow<'a, str>> {
+        let text = self.source.text;
+        let spans = place.and_then(|place| self.comments()?.0.get(&place).filter(|_| !self.taken.contains(&place)));
+        let Some(spans) = spans else { return Vec::new() };
+        let mut lines = Vec::new();
+        for comment in spans.iter().map(|span| text.cut(*span)) {
+            match comment.strip_prefix('#').or(comment.strip_prefix("//")) {
+                Some(line) => lines.push(line.into()),
+                None => {
+                    let inside = comment.cut(2..comment.len() - 2).split(['\n', '\r']);
+                    let inside =
+                        inside.map(|line| line.trim().trim_start_matches('*').trim()).filter(|line| !line.is_empty());
+                    lines.extend(inside.map(|line| format!(" {line}").into()));
+                }
+            }
+        }
+        self.taken.extend(place);
+        lines
+    }
+
+    fn place(&self, origin: Option<Origin>, side: Side) -> Option<(NodeId, Side)> {
+        Some((self.source.layout.find(origin)?, side))
+    }
+
+    /// Whether a member has a comment above or beside it.
+    pub(crate) fn has_any(&self, origin: Option<Origin>) -> bool {
+        let has = |side| {
+            self.place(origin, side).is_some_and(|place| self.comments().is_some_and(|all| all.0.contains_key(&place)))
+        };
+        has(Side::Above) || has(Side::Beside)
+    }
+
+    /// Writes the comments above a member, each after `marker` and before `line_end`.
+    pub(crate) fn write_above(&mut self, out: &mut String, origin: Option<Origin>, marker: &str, line_end: &[&str]) {
+        for line in self.take(self.place(origin, Side::Above)) {
+            out.extend([marker, &line].iter().chain(line_end).copied());
+        }
+    }
+
+    /// The comments beside a member, as the end of a line.
+    pub(crate) fn beside(&mut self, origin: Option<Origin>, marker: &str) -> String {
+        self.take(self.place(origin, Side::Beside)).iter().flat_map(|line| [" ", marker, line]).collect()
+    }
+
+    /// Writes what a converted document has after its last member.
+    pub(crate) fn write_footer(&mut self, out: &mut String, marker: &str, newline: &str) {
+        let Some(root) = self.converted.as_ref().map(|_| crate::layout::ROOT) else { return };
+        for line in
+            [(root, Side::Beside), FOOTER].into_iter().flat_map(|place| self.take(Some(place))).collect::<Vec<_>>()
+        {
+            out.extend([marker, &line, newline]);
+        }
+    }
+
+    /// Whether every format allows the characters of every comment.
+    pub(crate) fn is_printable(&self) -> bool {
+        let mut all = self.comments().into_iter().flat_map(|comments| comments.0.values().flatten());
+        all.all(|span| {
+            !self
+                .source
+                .text
+                .cut(*span)
+                .contains(|character: char| character.is_control() && !character.is_ascii_whitespace())
+        })
+    }
+
+    /// Gives up every comment, and counts them.
+    pub(crate) fn abandon(&mut self) -> usize {
+        let lost = self.lost();
+        *self = Self::from(Source::none());
+        lost
+    }
+
+    /// How many comments of a converted document were not taken.
+    pub(crate) fn lost(&self) -> usize {
+        let all = self.converted.iter().flat_map(|comments| &comments.0);
+        all.filter(|(place, _)| !self.taken.contains(place)).map(|(_, spans)| spans.len()).sum()
+    }
+
+    /// How many comments are beside or within a member that is written where none fit.
+    pub(crate) fn count_within(&self, member: New<'_>) -> usize {
+        let count = |origin, side| {
+            self.place(origin, side).and_then(|place| self.comments()?.0.get(&place)).map_or(0, Vec::len)
+        };
+        let is_inner =
+            |inner: &New<'_>| self.source.layout.find(member.value.origin).is_some() && inner.origin.is_some();
+        let above: usize =
+            New::members(member.value).filter(is_inner).map(|inner| count(inner.origin, Side::Above)).sum();
+        count(member.origin, Side::Beside) + above
+    }
+}
