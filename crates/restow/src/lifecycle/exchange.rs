@@ -1,0 +1,188 @@
+//! `swap: files`: taking a journal's steps one by one, for the first time or again after a crash.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use foldhash::HashSet;
+use rayon::prelude::*;
+
+use super::disk::parent;
+use super::error::{Context, Error, Result};
+use super::journal::{Journal, Step, displaced_path, slot_path};
+use super::layout::RealFolders;
+use super::store::Store;
+use super::{Digest, Options, Phase, Warning, keep, names};
+use crate::fs::{Kind, Rename, Stat, if_present};
+
+/// How often a name is cleared of another program's file before giving up.
+const ATTEMPTS: usize = 16;
+
+/// How far a step got before a crash.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Status {
+    Waiting,
+    /// Waiting, and its old file has left its place already.
+    Displaced,
+    Taken,
+    /// Someone else has done the same, or has made it pointless.
+    Needless,
+    /// A file to remove has been written to since.
+    Rewritten,
+    /// The staged file is gone or damaged.
+    Lost,
+}
+
+pub(super) struct Exchange<'a> {
+    store: &'a Store,
+    journal: &'a Journal,
+    staging: PathBuf,
+}
+
+impl<'a> Exchange<'a> {
+    pub(super) fn new(store: &'a Store, journal: &'a Journal) -> Self {
+        Self { store, journal, staging: store.staging(&journal.header.run) }
+    }
+
+    /// Finds out by digest how far each step got, because taking an exchange again would undo it.
+    pub(super) fn survey(&self) -> Result<Vec<Status>> {
+        let mut folders = RealFolders::of(self.store);
+        self.journal.paths().try_for_each(|path| folders.check_above(path))?;
+        let has_staging = self.store.disk.look(&self.staging)?.is_some();
+        self.journal.steps.par_iter().with_min_len(64).map(|step| self.status(step, has_staging)).collect()
+    }
+
+    fn status(&self, step: &Step, has_staging: bool) -> Result<Status> {
+        let is_displaced = self.store.disk.look(&displaced_path(&self.staging, step.slot))?.is_some();
+        if is_displaced && step.new.is_none() {
+            return Ok(Status::Taken);
+        }
+        let live = self.file_at(&self.store.path(&step.path))?;
+        let live_digest = live.map(|(digest, _)| digest);
+        let Some(new) = step.new else {
+            return Ok(match live_digest {
+                None => Status::Needless,
+                digest if digest == step.old => Status::Waiting,
+                Some(_) => Status::Rewritten,
+            });
+        };
+        let only_metadata_changes = step.old == step.new;
+        let Some((digest, slot)) = self.file_at(&slot_path(&self.staging, step.slot))? else {
+            let is_lost = live_digest == step.old && !only_metadata_changes && (step.old.is_some() || !has_staging);
+            return Ok(if is_lost { Status::Lost } else { Status::Taken });
+        };
+        let is_staged_inode = step.inode == Some(slot.inode);
+        let holds_new =
+            if only_metadata_changes { is_staged_inode || is_displaced } else { digest == new || is_staged_inode };
+        let is_in_place =
+            live.is_some_and(|(digest, live)| live.is_same_file(&slot) || (digest == new && !only_metadata_changes));
+        Ok(match holds_new {
+            true if is_in_place => Status::Needless,
+            true if is_displaced => Status::Displaced,
+            true => Status::Waiting,
+            false if Some(digest) != step.old && (live_digest == step.old || is_displaced && live.is_none()) => {
+                Status::Lost
+            }
+            false => Status::Taken,
+        })
+    }
+
+    fn file_at(&self, path: &Path) -> Result<Option<(Digest, Stat)>> {
+        match self.store.disk.look(path)? {
+            Some(stat) if stat.kind == Kind::File => self.store.disk.hash_file(path),
+            _ => Ok(None),
+        }
+    }
+
+    /// Takes the steps that are left, and makes them all durable.
+    ///
+    /// Names are given up before any is taken, so that a file can become a folder or change only its case.
+    pub(super) fn run(&self, statuses: &[Status], options: &Options, warnings: &mut Vec<Warning>) -> Result<()> {
+        let (store, header) = (self.store, &self.journal.header);
+        let steps = || self.journal.steps.iter().zip(statuses.iter().copied());
+        let tick = options.phase(Phase::Exchanging, statuses.len());
+        // A lost file may be the new name of one that is to be removed.
+        let may_remove = !statuses.contains(&Status::Lost);
+        for (step, status) in steps().filter(|(step, _)| step.new.is_none()) {
+            match status {
+                Status::Waiting if may_remove => self.displace(step)?,
+                Status::Rewritten => warnings.push(Warning::NotRemoved { file: store.path(&step.path) }),
+                _ => {}
+            }
+            tick();
+        }
+        for folder in header.removed_folders.iter().map(|folder| store.path(folder)) {
+            match if_present(store.disk.remove_folder(&folder)) {
+                Err(error) if error.kind() == ErrorKind::DirectoryNotEmpty => {}
+                result => drop(result.cannot("remove", &folder)?),
+            }
+        }
+        for (path, slot) in &header.created_folders {
+            self.place_folder(path, &slot_path(&self.staging, *slot), warnings)?;
+        }
+        let mut folders = RealFolders::of(store);
+        let mut can_exchange = true;
+        for (step, status) in steps().filter(|(step, _)| step.new.is_some()) {
+            folders.check_above(&step.path)?;
+            match status {
+                Status::Waiting if step.old.is_some() => self.replace(step, &mut can_exchange, warnings)?,
+                Status::Waiting | Status::Displaced => {
+                    self.place(&step.path, &slot_path(&self.staging, step.slot), warnings)?
+                }
+                _ => {}
+            }
+            tick();
+        }
+        let parents: HashSet<&str> = self.journal.paths().map(|path| names::split(path).0).collect();
+        store
+            .disk
+            .sync_all([self.staging.clone()].into_iter().chain(parents.into_iter().map(|folder| store.path(folder))))
+    }
+
+    fn displace(&self, step: &Step) -> Result<()> {
+        let (file, aside) = (self.store.path(&step.path), displaced_path(&self.staging, step.slot));
+        if_present(self.store.disk.rename(&file, &aside, Rename::Replace)).cannot("remove", &file).map(drop)
+    }
+
+    fn replace(&self, step: &Step, can_exchange: &mut bool, warnings: &mut Vec<Warning>) -> Result<()> {
+        let (file, slot) = (self.store.path(&step.path), slot_path(&self.staging, step.slot));
+        if *can_exchange {
+            match if_present(self.store.disk.rename(&slot, &file, Rename::Exchange)) {
+                Ok(Some(())) => return Ok(()),
+                Ok(None) => {}
+                Err(error) if error.kind() == ErrorKind::Unsupported => *can_exchange = false,
+                Err(error) => return Err(error).cannot("replace", &file),
+            }
+        }
+        // Renaming over the old file would destroy a save that came in just now.
+        self.displace(step)?;
+        self.place(&step.path, &slot, warnings)
+    }
+
+    fn place_folder(&self, path: &'a str, slot: &Path, warnings: &mut Vec<Warning>) -> Result<()> {
+        let is_folder =
+            |path: &Path| Ok::<_, Error>(self.store.disk.look(path)?.is_some_and(|s| s.kind == Kind::Folder));
+        RealFolders::of(self.store).check_above(path)?;
+        if is_folder(slot)? && !is_folder(&self.store.path(path))? { self.place(path, slot, warnings) } else { Ok(()) }
+    }
+
+    /// Never overwrites: whatever has taken the name meanwhile is kept and reported.
+    fn place(&self, path: &str, slot: &Path, warnings: &mut Vec<Warning>) -> Result<()> {
+        let (disk, file) = (&self.store.disk, self.store.path(path));
+        for _ in 1..ATTEMPTS {
+            match disk.place(slot, &file) {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                    warnings.extend(keep::keep(
+                        self.store,
+                        &self.journal.header.run,
+                        vec![(file.clone(), path.into())],
+                    )?);
+                }
+                Err(error) if error.kind() == ErrorKind::NotFound => {
+                    disk.sync_all(disk.make_folders(&parent(&file), 0o777)?.iter().map(|folder| parent(folder)))?;
+                }
+                result => return result.cannot("create", &file),
+            }
+        }
+        disk.place(slot, &file).cannot("create", &file)
+    }
+}

@@ -1,0 +1,65 @@
+//! Reading a store with no transaction. Nothing here writes.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use super::disk::{Disk, missing};
+use super::error::Result;
+use super::names;
+use crate::fs::Cursor;
+
+/// The files below a root. The root may be a symbolic link or missing; links below it are not followed.
+#[derive(Clone)]
+pub struct Files {
+    pub(super) disk: Disk,
+    pub(super) root: PathBuf,
+}
+
+impl Files {
+    /// Resolves the root once, for any number of reads.
+    pub fn at(root: &Path) -> Result<Self> {
+        Self::on(Disk::real(), root)
+    }
+
+    pub(super) fn on(disk: Disk, root: &Path) -> Result<Self> {
+        Ok(Self { root: disk.locate(root)?, disk })
+    }
+
+    /// The absolute root with links resolved: equal for two stores that are one folder.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// A whole file. One of more than `limit` bytes is refused unread.
+    pub fn read(&self, path: &str, limit: u64) -> Result<Vec<u8>> {
+        self.read_if_present(path, limit)?.ok_or_else(|| missing(&self.path(path)))
+    }
+
+    /// Like [`Files::read`], for a file that need not exist.
+    pub fn read_if_present(&self, path: &str, limit: u64) -> Result<Option<Vec<u8>>> {
+        Ok(self.disk.read_file(&self.checked(path)?, limit)?.map(|(bytes, _)| bytes))
+    }
+
+    /// A file of any size, unbuffered.
+    pub fn stream(&self, path: &str) -> Result<impl Read + Send + use<>> {
+        Ok(Cursor { file: self.disk.open_existing(&self.checked(path)?)?.0, offset: 0 })
+    }
+
+    /// Whether an existing path is spelled just so, which a file system that ignores case does not tell.
+    pub(super) fn has_exact_name(&self, path: &str) -> bool {
+        [path].into_iter().chain(names::ancestors(path)).map(names::split).all(|(folder, name)| {
+            self.disk.entries(&self.path(folder)).map_or(true, |entries| entries.iter().any(|entry| entry.name == name))
+        })
+    }
+
+    pub(super) fn checked(&self, path: &str) -> Result<PathBuf> {
+        names::check_inside(path).map(|()| self.path(path))
+    }
+
+    pub(super) fn path(&self, path: &str) -> PathBuf {
+        let mut full = PathBuf::with_capacity(self.root.as_os_str().len() + path.len() + 1);
+        full.push(&self.root);
+        full.extend(path.split('/').filter(|name| !name.is_empty()));
+        full
+    }
+}

@@ -1,0 +1,177 @@
+//! What a run does to a store's names: which folders come and go, and whether every name can be had.
+
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashSet};
+
+use super::error::{Error, Result};
+use super::{Files, names};
+use crate::fs::Kind;
+
+/// The names that a run touches in one store.
+#[derive(Default)]
+pub(super) struct Names<'a> {
+    pub(super) changed: Vec<&'a str>,
+    pub(super) created: Vec<&'a str>,
+    pub(super) removed: HashSet<&'a str>,
+    pub(super) wanted_folders: Vec<&'a str>,
+    /// Folders to remove if they end up empty.
+    pub(super) spare_folders: BTreeSet<&'a str>,
+    /// A rollback brings back names that were there, whatever they were.
+    pub(super) may_collide: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Layout {
+    pub(super) created_folders: BTreeSet<String>,
+    pub(super) removed_folders: BTreeSet<String>,
+}
+
+impl Files {
+    /// For a dry run: the problems that a transaction would find with changing, creating and removing these files,
+    /// where a move is a removal and a creation.
+    pub fn check_changes(&self, changed: &[&str], created: &[&str], removed: &[&str]) -> Result<()> {
+        let existing = changed.iter().chain(removed).map(|path| names::check_writable(path));
+        Error::all(existing.chain(created.iter().map(|path| names::check_new(path))).filter_map(Result::err))?;
+        let (gone, arriving): (HashSet<&str>, HashSet<&str>) =
+            (removed.iter().copied().collect(), created.iter().copied().collect());
+        let names = Names {
+            changed: changed.iter().chain(gone.intersection(&arriving)).copied().collect(),
+            created: created.iter().copied().filter(|path| !gone.contains(path)).collect(),
+            removed: gone.difference(&arriving).copied().collect(),
+            spare_folders: removed.iter().flat_map(|path| names::ancestors(path)).collect(),
+            ..Names::default()
+        };
+        Layout::plan(self, &names).map(drop)
+    }
+}
+
+impl Layout {
+    pub(super) fn plan(files: &Files, names: &Names<'_>) -> Result<Self> {
+        let mut planner = Planner { files, names, layout: Self::default(), listings: HashMap::default() };
+        planner.remove_emptied_folders()?;
+        let arriving = names.created.iter().map(|path| (*path, Kind::File));
+        let arriving = arriving.chain(names.wanted_folders.iter().map(|path| (*path, Kind::Folder)));
+        let mut problems: Vec<Error> = arriving.filter_map(|(path, kind)| planner.add(path, kind).err()).collect();
+
+        let Self { created_folders, removed_folders } = &planner.layout;
+        let touched = names.changed.iter().chain(&names.created).chain(&names.removed).copied();
+        let touched = touched.chain(created_folders.iter().chain(removed_folders).map(String::as_str));
+        let parents: HashSet<&str> = touched.map(|path| names::split(path).0).collect();
+        if let Some(root) = files.disk.look(&files.root)? {
+            for folder in parents.into_iter().filter(|folder| !created_folders.contains(*folder)) {
+                let file = files.path(folder);
+                let Some(stat) = files.disk.look(&file)?.filter(|stat| stat.kind == Kind::Folder) else { continue };
+                let reason = match files.disk.check_writable(&file) {
+                    Err(error) => error.to_string(),
+                    Ok(()) if stat.pinned => "it is append-only".into(),
+                    Ok(()) if !stat.is_on_mount_of(&root) => "it is on another mount than the store's root".into(),
+                    Ok(()) => continue,
+                };
+                problems.push(Error::NotReplaceable { file, reason });
+            }
+        }
+        Error::all(problems).map(|()| planner.layout)
+    }
+}
+
+struct Planner<'a> {
+    files: &'a Files,
+    names: &'a Names<'a>,
+    layout: Layout,
+    listings: HashMap<&'a str, Listing>,
+}
+
+/// A folder's names as they will be, by their folded form.
+type Listing = HashMap<String, Vec<(String, Kind)>>;
+
+impl<'a> Planner<'a> {
+    /// The names in a folder that the run does not take away.
+    fn survivors(&self, folder: &str) -> Result<Vec<(String, Kind)>> {
+        if self.layout.created_folders.contains(folder) {
+            return Ok(Vec::new());
+        }
+        let entries = self.files.disk.entries(&self.files.path(folder))?.into_iter();
+        let stays = |(name, _): &(String, Kind)| {
+            let path = names::join(folder, name);
+            !self.names.removed.contains(&*path) && !self.layout.removed_folders.contains(&path)
+        };
+        Ok(entries.map(|entry| (entry.name.to_string_lossy().into_owned(), entry.kind)).filter(stays).collect())
+    }
+
+    fn remove_emptied_folders(&mut self) -> Result<()> {
+        let arriving = self.names.created.iter().chain(&self.names.wanted_folders);
+        let mut needed: HashSet<&str> = arriving.flat_map(|path| names::ancestors(path)).collect();
+        needed.extend(&self.names.wanted_folders);
+        for folder in self.names.spare_folders.iter().rev().filter(|folder| !needed.contains(**folder)) {
+            let is_real = |path| self.files.disk.stat(&self.files.path(path)).is_ok_and(|s| s.kind == Kind::Folder);
+            if is_real(*folder) && names::ancestors(folder).all(is_real) && self.survivors(folder)?.is_empty() {
+                self.layout.removed_folders.insert((*folder).into());
+            }
+        }
+        Ok(())
+    }
+
+    /// Claims a name, and those of the folders above it.
+    fn add(&mut self, path: &'a str, kind: Kind) -> Result<()> {
+        let folders: Vec<&str> = names::ancestors(path).collect();
+        // `.restow` is created with the first thing staged, so a dry run may not find it.
+        folders
+            .into_iter()
+            .rev()
+            .filter(|folder| *folder != names::OWN_FOLDER)
+            .try_for_each(|f| self.claim(f, Kind::Folder))?;
+        self.claim(path, kind)
+    }
+
+    fn claim(&mut self, path: &'a str, kind: Kind) -> Result<()> {
+        let (folder, name) = names::split(path);
+        if !self.listings.contains_key(folder) {
+            let mut listing = Listing::default();
+            for survivor in self.survivors(folder)? {
+                listing.entry(names::fold(&survivor.0)).or_default().push(survivor);
+            }
+            self.listings.insert(folder, listing);
+        }
+        let alike = self.listings.entry(folder).or_default().entry(names::fold(name)).or_default();
+        let file = || self.files.path(path);
+        match (alike.iter().find(|(other, _)| other == name), alike.first()) {
+            (Some((_, Kind::Folder)), _) if kind == Kind::Folder => Ok(()),
+            (Some((_, Kind::Link)), _) => Err(Error::SymbolicLink { file: file() }),
+            (Some(_), _) if kind == Kind::Folder => Err(Error::NotAFolder { file: file() }),
+            (Some(_), _) => Err(Error::AlreadyExists { file: file() }),
+            (None, Some((other, _))) if !self.names.may_collide => {
+                Err(Error::NameCollision { file: file(), other: self.files.path(&names::join(folder, other)) })
+            }
+            (None, _) => {
+                alike.push((name.into(), kind));
+                if kind == Kind::Folder {
+                    self.layout.created_folders.insert(path.into());
+                }
+                Ok(())
+            }
+        }
+    }
+}
+
+/// Refuses a path that leads through a symbolic link, looking at each folder once.
+pub(super) struct RealFolders<'a> {
+    files: &'a Files,
+    checked: HashSet<&'a str>,
+}
+
+impl<'a> RealFolders<'a> {
+    pub(super) fn of(files: &'a Files) -> Self {
+        Self { files, checked: HashSet::default() }
+    }
+
+    pub(super) fn check_above(&mut self, path: &'a str) -> Result<()> {
+        for folder in names::ancestors(path).take_while(|folder| self.checked.insert(folder)) {
+            let file = self.files.path(folder);
+            if self.files.disk.look(&file)?.is_some_and(|stat| stat.kind == Kind::Link) {
+                return Err(Error::SymbolicLink { file });
+            }
+        }
+        Ok(())
+    }
+}
