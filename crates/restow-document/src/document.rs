@@ -142,6 +142,8 @@ fn read(text: &str, data: Range<usize>, format: Format, syntax: &Syntax) -> Resu
     let offset = data.start;
     let text = text.cut(data);
     let tree = match format {
+        // Within brackets or quotes, the markers would read as text.
+        Format::Yaml | Format::Markdown if has_whole_conflict(text) => Err(Problem::MergeConflict.into()),
         Format::Yaml | Format::Markdown => yaml::read(text, syntax.yaml),
         Format::Json | Format::Jsonc | Format::JsonLines => json::read(text, format),
         Format::Toml => toml::read(text),
@@ -152,7 +154,11 @@ fn read(text: &str, data: Range<usize>, format: Format, syntax: &Syntax) -> Resu
     Ok((root, layout))
 }
 
-fn merge_conflict(text: &str) -> Option<Error> {
+fn has_whole_conflict(text: &str) -> bool {
+    text.contains('<') && text.contains("\n>>>>>>> ") && (text.starts_with("<<<<<<< ") || text.contains("\n<<<<<<< "))
+}
+
+pub(crate) fn merge_conflict(text: &str) -> Option<Error> {
     let is_marker =
         |line: &str| line.starts_with("<<<<<<< ") || line.starts_with(">>>>>>> ") || line.trim_ascii_end() == "=======";
     let line = text.line_ranges().find(|line| is_marker(text.cut(line.clone())))?;

@@ -142,8 +142,8 @@ pub(crate) struct Layout {
     pub(crate) nodes: Vec<Node>,
     /// In order of their parents.
     pub(crate) hidden: Vec<Hidden>,
-    /// The YAML anchors that are on keys or in hidden entries, where no edit reaches.
-    pub(crate) fixed_anchors: Vec<(Text, Value)>,
+    /// The name of each YAML anchor with its value, in the order of the text.
+    pub(crate) anchors: Vec<(Span, Value)>,
     pub(crate) statements: crate::toml::Statements,
     pub(crate) warnings: Vec<Error>,
 }
@@ -154,7 +154,7 @@ impl Layout {
             document: next_document(),
             nodes: Vec::with_capacity((text_length / 12).clamp(1, 1024)),
             hidden: Vec::new(),
-            fixed_anchors: Vec::new(),
+            anchors: Vec::new(),
             statements: Default::default(),
             warnings: Vec::new(),
         }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::document::merge_conflict;
 use crate::error::Problem;
 use crate::lines::{Lines, bom_length};
 use crate::{Error, Fences, FrontMatter, json};
@@ -88,7 +89,11 @@ fn bare_json(text: &str, start: usize) -> Result<Found, Error> {
     if !rest.strip_prefix('{').is_some_and(json::starts_like_object) {
         return Ok(Found::Absent);
     }
-    let end = start + json::value_length(rest).map_err(|error| error.shifted(start))?;
+    let end = start
+        + json::value_length(rest).map_err(|error| {
+            let failed_line = rest.next_line(error.span().map_or(0, |span| span.start));
+            merge_conflict(rest.cut(0..failed_line)).unwrap_or(error).shifted(start)
+        })?;
     if text.skip_blanks(end) < text.line_end(end) {
         return Ok(Found::Absent);
     }

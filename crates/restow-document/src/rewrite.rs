@@ -2,7 +2,7 @@
 
 use crate::error::Problem;
 use crate::lines::{Lines, bom_length};
-use crate::splice::{Carried, Options, Outcome, Source, end_line};
+use crate::splice::{Carried, Options, Outcome, Source, end_line, lost_comments};
 use crate::stream::YamlLine;
 use crate::{Document, Error, Format, FrontMatter, MAX_DEPTH, Syntax, Value, json, markdown, toml, verify, yaml};
 
@@ -54,12 +54,11 @@ impl Document {
             is_edit: true,
             through_aliases: edit.through_aliases,
         };
-        let (document, outcome) = job.run()?;
-        let created_front_matter = self.language() == Format::Markdown && document.block.is_some();
-        Ok((document.text() != self.text()).then_some(Rewritten {
+        let document = job.run()?;
+        Ok((document.text() != self.text()).then(|| Rewritten {
+            lost_comments: lost_comments(self, edit.root, &document),
+            created_front_matter: self.language() == Format::Markdown && document.block.is_some(),
             document,
-            lost_comments: outcome.lost_comments,
-            created_front_matter,
         }))
     }
 
@@ -69,7 +68,7 @@ impl Document {
     /// If the format cannot hold the tree or the body.
     pub fn create(root: &Value, body: Option<&str>, syntax: &Syntax, source: Option<&Document>) -> Result<Self, Error> {
         let job = Job { root, body: body.unwrap_or_default(), syntax, source, is_edit: false, through_aliases: false };
-        job.run().map(|(document, _)| document)
+        job.run()
     }
 
     /// Whether what surrounds the data, such as its fences, is right for a syntax.
@@ -107,7 +106,7 @@ struct Job<'a> {
 
 impl Job<'_> {
     /// Writes and checks. If the text around a new spelling changed its meaning, plainer spellings get a second try.
-    fn run(&self) -> Result<(Document, Outcome), Error> {
+    fn run(&self) -> Result<Document, Error> {
         if self.root.is_deeper_than(MAX_DEPTH) {
             return Err(Problem::TooDeep.into());
         }
@@ -120,12 +119,11 @@ impl Job<'_> {
         }
     }
 
-    fn attempt(&self, is_cautious: bool) -> Result<(Document, Outcome), Error> {
+    fn attempt(&self, is_cautious: bool) -> Result<Document, Error> {
         let mut out =
             String::with_capacity(self.edited().map_or(0, |source| source.body_offset()) + self.body.len() + 64);
         let outcome = self.write(&mut out, is_cautious)?;
-        let document = verify::read_back(out, self.syntax, self.root, self.body, outcome.changed_aliases)?;
-        Ok((document, outcome))
+        verify::read_back(out, self.syntax, self.root, self.body, outcome.changed_aliases)
     }
 
     fn edited(&self) -> Option<&Document> {
@@ -137,6 +135,10 @@ impl Job<'_> {
         let kind = syntax.fences.as_ref().map(|fences| fences.format).or(syntax.front_matter);
         let kind = kind.or(self.source.and_then(Document::front_matter)).unwrap_or(FrontMatter::Yaml);
         let format = if is_markdown { kind.into() } else { syntax.format };
+        if is_markdown && kind == FrontMatter::Json && self.root.as_map().is_none() {
+            let what = format!("{} as front matter", self.root.kind());
+            return Err(Problem::CannotHold { format, what }.into());
+        }
         let newline = match self.source.map_or_else(|| self.body.newline(), |source| source.newline) {
             "\r" if format != Format::Yaml => "\n",
             newline => newline,
@@ -195,7 +197,7 @@ impl Job<'_> {
                 && (source.language() == options.format
                     || (source.language(), options.format) == (Format::Json, Format::Jsonc))
         };
-        let (source, mut carried) = match (self.source, self.source.filter(can_copy)) {
+        let (source, carried) = match (self.source, self.source.filter(can_copy)) {
             (_, Some(source)) if self.is_edit && source.root().has_children() => {
                 let mut data = String::new();
                 let outcome = splice(&mut data, source, self.root, options)?;
@@ -211,13 +213,13 @@ impl Job<'_> {
             (source, _) => (Source::none(), Carried::from(source.map_or_else(Source::none, Source::of))),
         };
         // A comment may hold a character that is not allowed in another format's.
-        let abandoned = if options.is_cautious && !carried.is_printable() { carried.abandon() } else { 0 };
-        let outcome = match options.format {
+        let carried =
+            if options.is_cautious && !carried.is_printable() { Carried::from(Source::none()) } else { carried };
+        match options.format {
             Format::Yaml | Format::Markdown => yaml::create(out, self.root, source, carried, options),
             Format::Json | Format::Jsonc | Format::JsonLines => json::create(out, self.root, source, carried, options),
             Format::Toml => toml::create(out, self.root, source, carried, options),
-        }?;
-        Ok(Outcome { lost_comments: outcome.lost_comments + abandoned, ..outcome })
+        }
     }
 }
 

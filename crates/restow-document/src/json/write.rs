@@ -63,15 +63,15 @@ pub(crate) fn create<'a>(
     out: &mut String,
     root: &'a Value,
     source: Source<'a>,
-    mut carried: Carried<'a>,
+    carried: Carried<'a>,
     options: Options,
 ) -> Result<Outcome, Error> {
-    let abandoned = if options.format == Format::Jsonc { 0 } else { carried.abandon() };
+    let carried = if options.format == Format::Jsonc { carried } else { Carried::from(Source::none()) };
     let mut writer = Writer { out, source, options, carried };
     writer.value(root, writer.root_line())?;
     writer.out.push_str(options.newline);
     writer.carried.write_footer(writer.out, "//", options.newline);
-    Ok(Outcome { lost_comments: abandoned + writer.carried.lost(), ..Outcome::default() })
+    Ok(Outcome::default())
 }
 
 struct Writer<'a, 'o> {
@@ -210,6 +210,10 @@ impl<'a> Bracketed<'a> for Writer<'a, '_> {
 
     fn newline(&self) -> &'static str {
         self.options.newline
+    }
+
+    fn indent(&self) -> &'a str {
+        self.habits().indent.as_deref().unwrap_or_default()
     }
 
     fn comma_space(&self) -> &'a str {

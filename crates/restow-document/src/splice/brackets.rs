@@ -14,6 +14,10 @@ pub(crate) trait Bracketed<'a> {
     fn comma_space(&self) -> &'a str {
         " "
     }
+    /// One level of indentation.
+    fn indent(&self) -> &'a str {
+        "  "
+    }
     /// Whether a value's old text can be copied without a look inside.
     fn is_untouched(&self, old: Old<'_>, new: &Value) -> bool {
         old.value.is_same(new)
@@ -62,7 +66,7 @@ struct Cell<'a> {
     /// What is between it and its comma.
     before_comma: &'a str,
     has_comma: bool,
-    /// The comment that ends its line, with the space before that.
+    /// The comment and the spaces that end its line.
     comment: &'a str,
 }
 
@@ -113,10 +117,11 @@ fn skip_trivia(text: &str, mut at: usize) -> usize {
     }
 }
 
-/// The rest of the line from `at`, if it is a comment.
+/// The rest of the line from `at`, if it is a comment or blank.
 fn line_comment(text: &str, at: usize) -> &str {
-    let end = comment_end(text, text.skip_blanks(at)).map(|end| text.skip_blanks(end));
-    end.filter(|&end| matches!(text.byte(end), b'\n' | b'\r')).map_or("", |end| text.cut(at..end))
+    let ink = text.skip_blanks(at);
+    let end = comment_end(text, ink).map_or(ink, |end| text.skip_blanks(end));
+    if matches!(text.byte(end), b'\n' | b'\r') { text.cut(at..end) } else { "" }
 }
 
 /// Whether text between members ends within a comment, so that a line break must come next.
@@ -162,8 +167,8 @@ fn rearrange<'a>(writer: &mut impl Bracketed<'a>, id: NodeId, steps: &[Step<'a>]
 
     // An empty collection that spans lines gets its members on lines of their own, above what it held.
     let outer = closing.has_break().then(|| text.indentation(span.end() - 1)).filter(|_| cells.is_empty());
-    let own_line =
-        outer.map(|outer| [writer.newline(), outer, if outer.starts_with('\t') { "\t" } else { "  " }].concat());
+    let own_line = outer
+        .map(|outer| [writer.newline(), outer, if outer.starts_with('\t') { "\t" } else { writer.indent() }].concat());
     let indentation = cells.iter().find_map(Cell::line).or(outer).unwrap_or("  ");
     let mut gaps = Gaps { newline: writer.newline(), indentation, is_in_comment: false };
     writer.out().push(char::from(text.byte(span.start())));
@@ -218,6 +223,12 @@ fn rearrange<'a>(writer: &mut impl Bracketed<'a>, id: NodeId, steps: &[Step<'a>]
             .filter(|gap| is_blank(gap));
         if needs_comma || !is_blank(cell.before_comma) {
             writer.out().push_str(if cell.has_comma { cell.before_comma } else { borrowed.unwrap_or_default() });
+        }
+        // YAML's `?` and `:` with no value after them keep the space that makes them indicators.
+        let is_spaced = |id| source.node(id).style == Style::Omitted && text.byte(source.node(id).value.end()) <= b' ';
+        let touches = needs_comma || cell.comment.is_empty() && closing.is_empty();
+        if touches && writer.out().ends_with([':', '?']) && step.node().is_some_and(is_spaced) {
+            writer.out().push(' ');
         }
         if needs_comma {
             writer.out().push(',');

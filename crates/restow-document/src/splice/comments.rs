@@ -6,9 +6,9 @@ use foldhash::{HashMap, HashSet};
 
 use super::brackets::comment_end;
 use super::{New, Source};
-use crate::layout::{NO_NODE, NodeId, Span, Style};
+use crate::layout::{Layout, NO_NODE, NodeId, ROOT, Span, Style};
 use crate::lines::Lines;
-use crate::{Origin, Value};
+use crate::{Document, Format, Origin, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Side {
@@ -24,7 +24,44 @@ const FOOTER: (NodeId, Side) = (NO_NODE, Side::Above);
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Comments(HashMap<(NodeId, Side), Vec<Span>>);
 
+/// How many of a document's comments its edited form lacks, apart from those of members that are not in `root`.
+pub(crate) fn lost_comments(old: &Document, root: &Value, new: &Document) -> usize {
+    fn has_moves(layout: &Layout, value: &Value) -> bool {
+        let parent = layout.find(value.origin);
+        let is_moved = |origin| layout.find(origin).is_some_and(|id| Some(layout.node(id).parent) != parent);
+        New::members(value).any(|member| is_moved(member.origin) || has_moves(layout, member.value))
+    }
+    let source = Source::of(old);
+    if !may_have_comments(source) || old.language() == new.language() && !has_moves(source.layout, root) {
+        return 0;
+    }
+    let wanted: usize = Comments::surviving(source, root).0.values().map(Vec::len).sum();
+    wanted.saturating_sub(spans(Source::of(new)).len())
+}
+
+fn may_have_comments(source: Source<'_>) -> bool {
+    match source.document.map(Document::language) {
+        Some(Format::Yaml | Format::Toml) => source.text.contains('#'),
+        Some(Format::Jsonc) => source.text.contains('/'),
+        _ => false,
+    }
+}
+
 impl Comments {
+    /// Those that a document keeps when it becomes `root`.
+    fn surviving(source: Source<'_>, root: &Value) -> Self {
+        fn mark(layout: &Layout, member: New<'_>, is_live: &mut [bool]) {
+            for id in [member.origin, member.value.origin].into_iter().filter_map(|origin| layout.find(origin)) {
+                is_live[id as usize] = true;
+            }
+            New::members(member.value).for_each(|member| mark(layout, member, is_live));
+        }
+        let mut is_live = vec![false; source.layout.nodes.len()];
+        mark(source.layout, New::item(root), &mut is_live);
+        is_live[ROOT as usize] = true;
+        Self::read(source, |id| is_live[id as usize])
+    }
+
     /// Those in or beside a member that is gone are left out, and those above it pass to the next.
     fn read(source: Source<'_>, is_live: impl Fn(NodeId) -> bool) -> Self {
         let nodes = || (0..).zip(&source.layout.nodes).skip(1);
@@ -33,11 +70,21 @@ impl Comments {
             nodes().filter(|(_, node)| has_own_text(node.style)).map(|(id, node)| (node.head.start(), id)).collect();
         starts.sort_unstable();
         let live: Vec<_> = starts.iter().filter(|(_, id)| is_live(*id)).copied().collect();
+        let is_under_removed = |last: NodeId, comment: Span| {
+            let column = |at: usize| at - source.text.line_start(at);
+            let removed = source.layout.lineage(last).take_while(|&id| !is_live(id)).last().map(|id| source.node(id));
+            removed.is_some_and(|node| {
+                comment.start() < node.value.end()
+                    || node.style == Style::Block && column(comment.start()) > column(node.head.start())
+            })
+        };
         let mut comments = Self::default();
         for span in spans(source) {
             let at = starts.partition_point(|(start, _)| *start < span.start());
-            let before =
-                at.checked_sub(1).and_then(|at| starts.get(at)).filter(|_| !source.text.starts_line(span.start()));
+            // One right after an opening bracket is about what follows.
+            let is_open = |id| source.node(id).style == Style::Flow && source.node(id).value.end() > span.start();
+            let before = at.checked_sub(1).and_then(|at| starts.get(at));
+            let before = before.filter(|(_, id)| !source.text.starts_line(span.start()) && !is_open(*id));
             let owner = match before {
                 Some(&(_, id)) => {
                     let is_closed = |id: &NodeId| {
@@ -47,14 +94,18 @@ impl Comments {
                     Some((outermost.unwrap_or(id), Side::Beside)).filter(|(id, _)| is_live(*id))
                 }
                 None if starts.get(at).is_some_and(|&(_, id)| !is_live(id) && !is_live(source.node(id).parent)) => None,
+                None if at.checked_sub(1).is_some_and(|at| is_under_removed(starts[at].1, span)) => None,
                 None => {
                     let next = live.get(live.partition_point(|(start, _)| *start < span.start()));
                     Some(next.map_or(FOOTER, |&(_, id)| (id, Side::Above)))
                 }
             };
-            if let Some(owner) = owner {
-                comments.0.entry(owner).or_default().push(span);
+            let Some(owner @ (id, side)) = owner else { continue };
+            // A line has room for one.
+            if let Some(earlier) = (side == Side::Beside).then(|| comments.0.remove(&owner)).flatten() {
+                comments.0.entry((id, Side::Above)).or_default().extend(earlier);
             }
+            comments.0.entry(owner).or_default().push(span);
         }
         comments
     }
@@ -63,7 +114,7 @@ impl Comments {
 /// Every comment: what looks like one between keys and scalars.
 fn spans(source: Source<'_>) -> Vec<Span> {
     let text = source.text;
-    if memchr::memchr2(b'#', b'/', text.as_bytes()).is_none() {
+    if !may_have_comments(source) {
         return Vec::new();
     }
     let mut tokens: Vec<_> = source.layout.statements.key_spans().collect();
@@ -105,15 +156,7 @@ impl<'a> Carried<'a> {
 
     /// For a whole document that becomes `root`.
     pub(crate) fn converting(source: Source<'a>, root: &Value) -> Self {
-        fn collect(source: Source<'_>, member: New<'_>, live: &mut HashSet<NodeId>) {
-            live.extend(
-                [member.origin, member.value.origin].into_iter().filter_map(|origin| source.layout.find(origin)),
-            );
-            New::members(member.value).for_each(|member| collect(source, member, live));
-        }
-        let mut live = HashSet::default();
-        collect(source, New::item(root), &mut live);
-        Self { converted: Some(Comments::read(source, |id| live.contains(&id))), ..Self::from(source) }
+        Self { converted: Some(Comments::surviving(source, root)), ..Self::from(source) }
     }
 
     fn comments(&self) -> Option<&Comments> {
@@ -168,10 +211,7 @@ impl<'a> Carried<'a> {
 
     /// Writes what a converted document has after its last member.
     pub(crate) fn write_footer(&mut self, out: &mut String, marker: &str, newline: &str) {
-        let Some(root) = self.converted.as_ref().map(|_| crate::layout::ROOT) else { return };
-        for line in
-            [(root, Side::Beside), FOOTER].into_iter().flat_map(|place| self.take(Some(place))).collect::<Vec<_>>()
-        {
+        for line in self.take(self.converted.as_ref().map(|_| FOOTER)) {
             out.extend([marker, &line, newline]);
         }
     }
@@ -186,30 +226,5 @@ impl<'a> Carried<'a> {
                 .cut(*span)
                 .contains(|character: char| character.is_control() && !character.is_ascii_whitespace())
         })
-    }
-
-    /// Gives up every comment, and counts them.
-    pub(crate) fn abandon(&mut self) -> usize {
-        let lost = self.lost();
-        *self = Self::from(Source::none());
-        lost
-    }
-
-    /// How many comments of a converted document were not taken.
-    pub(crate) fn lost(&self) -> usize {
-        let all = self.converted.iter().flat_map(|comments| &comments.0);
-        all.filter(|(place, _)| !self.taken.contains(place)).map(|(_, spans)| spans.len()).sum()
-    }
-
-    /// How many comments are beside or within a member that is written where none fit.
-    pub(crate) fn count_within(&self, member: New<'_>) -> usize {
-        let count = |origin, side| {
-            self.place(origin, side).and_then(|place| self.comments()?.0.get(&place)).map_or(0, Vec::len)
-        };
-        let is_inner =
-            |inner: &New<'_>| self.source.layout.find(member.value.origin).is_some() && inner.origin.is_some();
-        let above: usize =
-            New::members(member.value).filter(is_inner).map(|inner| count(inner.origin, Side::Above)).sum();
-        count(member.origin, Side::Beside) + above
     }
 }

@@ -11,7 +11,7 @@ use std::sync::{LazyLock, OnceLock};
 
 pub(crate) use align::{Step, align};
 pub(crate) use brackets::{Bracketed, splice_brackets};
-pub(crate) use comments::{Carried, Comments};
+pub(crate) use comments::{Carried, Comments, lost_comments};
 
 use crate::layout::{Layout, NO_NODE, Node, NodeId, ROOT, Style};
 use crate::lines::Lines;
@@ -32,7 +32,6 @@ pub(crate) struct Options {
 /// What writing found out.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Outcome {
-    pub(crate) lost_comments: usize,
     /// Whether some alias now gives another value than the new tree has there.
     pub(crate) changed_aliases: bool,
 }

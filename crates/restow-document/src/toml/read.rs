@@ -10,7 +10,7 @@ use toml_parser::{Expected, ParseError, Raw, Source};
 
 use crate::error::Problem;
 use crate::layout::{Layout, NO_NODE, Node, NodeId, ROOT, Span, Style};
-use crate::lines::Lines;
+use crate::lines::{BOM, Lines};
 use crate::number::split_sign;
 use crate::{Data, Entry, Error, Format, MAX_DEPTH, Number, Text, Value, date};
 
@@ -44,6 +44,10 @@ pub(super) struct Statement {
 }
 
 pub(crate) fn read(text: &str) -> Result<(Value, Layout), Error> {
+    // The file's own mark is not in this text, and the lexer would skip another.
+    if text.starts_with(BOM) {
+        return Err(Problem::invalid(Format::Toml, "a byte order mark is allowed only at the start").at_char(text, 0));
+    }
     let source = Source::new(text);
     let (mut events, mut failure) = (Vec::new(), None);
     let mut keep = |event: Event| {

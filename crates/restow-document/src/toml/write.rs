@@ -36,7 +36,7 @@ pub(crate) fn create<'a>(
     writer.table_body(root, "")?;
     writer.carried.write_footer(&mut writer.out, "#", options.newline);
     out.push_str(writer.out.trim_start_matches(['\r', '\n']));
-    Ok(Outcome { lost_comments: writer.carried.lost(), ..Outcome::default() })
+    Ok(Outcome::default())
 }
 
 fn check_root(root: &Value) -> Result<(), Error> {

@@ -1,5 +1,7 @@
 //! Anchors, aliases and merge keys: keeping them where they still hold, and refusing edits that reach through them.
 
+use std::ops::Range;
+
 use super::read::{merged_maps, property_end, skip_trivia};
 use super::write::Writer;
 use crate::error::Problem;
@@ -15,24 +17,39 @@ struct Inheritance<'a> {
     alias: (&'a str, Span),
 }
 
+pub(super) fn is_core_tag(property: &str) -> bool {
+    property == "!" || property.starts_with("!!") || property.starts_with("!<tag:yaml.org,")
+}
+
 impl<'a> Writer<'a> {
-    /// A node's anchor and tag, as written.
-    pub(super) fn properties(&self, node: Node) -> impl Iterator<Item = &'a str> + use<'a> {
-        let (text, mut at) = (self.source.text, node.properties.start());
+    /// The anchors and tags that start within a range.
+    fn properties_in(&self, range: Range<usize>) -> impl Iterator<Item = Range<usize>> + use<'a> {
+        let (text, mut at) = (self.source.text, range.start);
         std::iter::from_fn(move || {
-            let start = Some(skip_trivia(text, at)).filter(|&start| start < node.properties.end())?;
+            let start = Some(skip_trivia(text, at)).filter(|&start| start < range.end)?;
             at = property_end(text, start).max(start + 1);
-            Some(text.cut(start..at))
+            Some(start..at)
         })
     }
 
+    /// A node's anchor and tag, as written.
+    pub(super) fn properties(&self, node: Node) -> impl Iterator<Item = &'a str> + use<'a> {
+        let text = self.source.text;
+        self.properties_in(node.properties.into()).map(|property| text.cut(property))
+    }
+
+    /// What is before an entry's key: its `?`, anchor and tag.
+    pub(super) fn key_properties(&self, node: Node) -> impl Iterator<Item = Range<usize>> + use<'a> {
+        self.properties_in(node.head.start()..node.key.start())
+    }
+
     /// The properties that a node keeps when its value changes: all but a core tag, which may no longer be true.
-    pub(super) fn lasting_properties(&self, old: Old<'_>, new: &Value) -> String {
+    /// Also gives whether that is all of them.
+    pub(super) fn lasting_properties(&self, old: Old<'_>, new: &Value) -> (String, bool) {
         let is_same_kind = old.value.kind() == new.kind() && !matches!(new.data, crate::Data::Number(_));
-        let is_core =
-            |property: &str| property == "!" || property.starts_with("!!") || property.starts_with("!<tag:yaml.org,");
-        let lasting = self.properties(self.source.node(old.id)).filter(|property| is_same_kind || !is_core(property));
-        lasting.collect::<Vec<_>>().join(" ")
+        let (lasting, lost): (Vec<_>, Vec<_>) =
+            self.properties(self.source.node(old.id)).partition(|property| is_same_kind || !is_core_tag(property));
+        (lasting.join(" "), lost.is_empty())
     }
 
     /// Notes the value that a node's anchor now names.
@@ -40,8 +57,16 @@ impl<'a> Writer<'a> {
         if node.is_linked
             && let Some(name) = self.properties(node).find_map(|property| property.strip_prefix('&'))
         {
-            self.anchors.insert(name, new);
+            self.anchors.insert(name, new.clone());
         }
+    }
+
+    /// Notes the anchors in old text that is copied without a look inside: a key, or a hidden entry.
+    pub(super) fn define_old_anchors(&mut self, range: Range<usize>) {
+        let (text, anchors) = (self.source.text, &self.source.layout.anchors);
+        let from = anchors.partition_point(|(name, _)| name.start() < range.start);
+        let within = anchors[from..].iter().take_while(|(name, _)| name.start() < range.end);
+        self.anchors.extend(within.map(|(name, value)| (text.cut(*name), value.clone())));
     }
 
     fn alias_at(&self, id: NodeId) -> Option<(&'a str, Span)> {
@@ -59,7 +84,7 @@ impl<'a> Writer<'a> {
     pub(super) fn keeps_alias(&mut self, old: Old<'_>, new: &Value) -> Result<bool, Error> {
         let Some(alias @ (name, span)) = self.alias_at(old.id) else { return Ok(false) };
         match self.anchors.get(name) {
-            Some(anchored) if *anchored == new => Ok(true),
+            Some(anchored) if anchored == new => Ok(true),
             _ if old.value != new => Ok(false),
             Some(_) => self.follow(alias).map(|()| true),
             None if self.options.through_aliases => Ok(false),
@@ -86,9 +111,11 @@ impl<'a> Writer<'a> {
         self.merge_sources(merge).find_map(|(alias, _)| alias.filter(|(name, _)| !self.anchors.contains_key(name)))
     }
 
-    /// Checks that a hidden entry can be written here.
-    pub(super) fn check_hidden(&self, id: NodeId) -> Result<(), Error> {
-        let merge = self.merges(self.source.node(id).parent).find(|(node, _)| *node == id);
+    /// Checks that a hidden entry can be written here, and notes its anchors.
+    pub(super) fn check_hidden(&mut self, id: NodeId) -> Result<(), Error> {
+        let node = self.source.node(id);
+        self.define_old_anchors(node.head.start()..node.value.end());
+        let merge = self.merges(node.parent).find(|(node, _)| *node == id);
         match merge.and_then(|(_, merge)| self.stranded_alias(merge)) {
             Some((name, span)) => Err(Problem::StrandedAlias(name.into()).at(span)),
             None => Ok(()),
@@ -100,7 +127,7 @@ impl<'a> Writer<'a> {
         let (mut values, mut first_alias) = (Map::default(), None);
         for (alias, old) in self.merges(parent).flat_map(|(_, merge)| self.merge_sources(merge)) {
             first_alias = first_alias.or(alias);
-            let current = alias.and_then(|(name, _)| self.anchors.get(name).copied()).unwrap_or(old);
+            let current = alias.and_then(|(name, _)| self.anchors.get(name)).unwrap_or(old);
             for entry in merged_maps(current).unwrap_or_default().iter().filter_map(Value::as_map).flat_map(Map::iter) {
                 if values.entry(&entry.key).is_none() {
                     values.insert(entry.key.clone(), entry.value.clone());

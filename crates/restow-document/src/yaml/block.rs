@@ -1,11 +1,12 @@
 //! Editing YAML's block collections, whose members are runs of whole lines.
 
+use super::alias::is_core_tag;
 use super::fresh::{Neighbours, Setting};
 use super::scalar::{self, Context};
 use super::write::Writer;
 use crate::layout::{Node, NodeId, Style};
 use crate::lines::Lines;
-use crate::splice::{New, Old, Step, reindent};
+use crate::splice::{New, Old, Step};
 use crate::{Error, Value};
 
 /// What a value comes after, with the column of that key or dash.
@@ -48,15 +49,30 @@ impl<'a> Writer<'a> {
 
     /// Writes a member up to its value.
     pub(super) fn head(&mut self, old: Old<'a>, new: New<'a>, context: Context) {
-        let node = self.source.node(old.id);
+        let (text, node) = (self.source.text, self.source.node(old.id));
+        self.open_scalar = None;
         let Some(key) = new.key.filter(|_| new.key != old.key) else {
+            self.define_old_anchors(node.head.into());
             return self.copy(node.head.start(), node.head.end());
         };
-        self.copy(node.head.start(), node.key.start());
-        if node.key.is_empty() && node.key.start() > node.head.start() {
+        let mut at = node.head.start();
+        for property in self.key_properties(node) {
+            match text.cut(property.clone()) {
+                anchor if anchor.starts_with('&') => _ = self.anchors.insert(anchor.onward(1), key.into()),
+                tag if tag != "!!str" && is_core_tag(tag) => {
+                    self.copy(at, property.start);
+                    at = text.skip_blanks(property.end).min(node.key.start());
+                }
+                _ => {}
+            }
+        }
+        self.copy(at, node.key.start());
+        // After `?`, an empty key touches the indicator, and a list may be in the indicator's own column.
+        let is_below = || text.starts_line(node.key.start()) && text.byte(node.key.start()) == b'-';
+        if at < node.key.start() && (node.key.is_empty() || is_below()) {
             self.out.push(' ');
         }
-        scalar::key(&mut self.out, key, self.source.text.cut(node.key), context);
+        scalar::key(&mut self.out, key, text.cut(node.key), context);
         // A block scalar's span ends within its last line, so what follows is whole either way.
         self.copy(node.key.end(), node.head.end());
     }
@@ -65,30 +81,41 @@ impl<'a> Writer<'a> {
     pub(super) fn slot(&mut self, old: Old<'a>, new: &'a Value, position: Position) -> Result<usize, Error> {
         let (text, node) = (self.source.text, self.source.node(old.id));
         let end = self.member_end(node, position);
-        let mut at = node.head.end();
+        let own_end = text.next_line(node.value.end());
         let is_alike = old.value.is_collection_like(new);
-        if self.is_untouched(old, new)
-            || self.keeps_alias(old, new)?
-            || !new.is_collection() && node.style != Style::Alias && self.reads_the_same(old, new)
-        {
-            // Its text stays.
+        let at = if self.stays(old, new)? {
+            self.copy(node.head.end(), own_end);
+            self.note_copied(node);
+            own_end
         } else if is_alike && node.style == Style::Block {
-            at = self.block_in_place(old, new, position)?;
+            self.block_in_place(old, new, position)?
         } else if is_alike
             && node.style == Style::Flow
             && (old.value.has_children() || node.value.end() > node.value.start() + 2 || self.suits_brackets(new))
         {
-            self.copy(at, node.value.start());
+            self.copy(node.head.end(), node.value.start());
             self.flow(old, new)?;
-            at = node.value.end();
+            self.copy(node.value.end(), own_end);
+            own_end
         } else {
             self.replace(old, new, position)?;
-            at = if node.style == Style::Block { end } else { text.next_line(node.value.end()) };
-        }
-        self.copy(at, end);
+            // In a file of mixed line ends, the last line keeps its own.
+            if text.line_end(node.value.end()) < own_end {
+                self.out.truncate(self.out.without_break().len());
+                self.copy(text.line_end(node.value.end()), own_end);
+            }
+            if node.style == Style::Block { end } else { own_end }
+        };
+        self.gap(at, end);
         self.end_line();
         self.define_anchor(node, new);
         Ok(end.max(at))
+    }
+
+    /// Whether a value's old text stays as it is.
+    pub(super) fn stays(&mut self, old: Old<'a>, new: &Value) -> Result<bool, Error> {
+        let is_scalar = !new.is_collection() && self.source.node(old.id).style != Style::Alias;
+        Ok(self.is_untouched(old, new) || self.keeps_alias(old, new)? || is_scalar && self.reads_the_same(old, new))
     }
 
     /// Whether what fills an empty `[]` or `{}` can go inside it: only scalars that bring no lines of their own.
@@ -111,7 +138,8 @@ impl<'a> Writer<'a> {
             self.copy(node.head.end(), from);
         } else if position == Position::Root {
             self.copy(node.head.end(), from);
-            if !self.is_bare(new) || !node.properties.is_empty() {
+            // Fences after a blank line are front matter only if a mapping is between them.
+            if !self.is_bare(new) || self.options.is_cautious || !node.properties.is_empty() {
                 self.out.extend([empty, self.options.newline]);
             }
         } else {
@@ -134,7 +162,7 @@ impl<'a> Writer<'a> {
         for step in steps {
             let Some(id) = step.node() else {
                 let below = if at > first { self.skip_deeper_comments(at, column) } else { at };
-                self.copy(std::mem::replace(&mut at, below), below);
+                self.gap(std::mem::replace(&mut at, below), below);
                 if self.out.len() > mark {
                     self.end_line();
                 }
@@ -147,7 +175,7 @@ impl<'a> Writer<'a> {
             };
             let node = self.source.node(id);
             let line = text.line_start(node.head.start());
-            self.copy(at, line);
+            self.gap(at, line);
             if !matches!(step, Step::Drop(_)) {
                 match self.source.own_indentation(node.head.start()) {
                     Some(indentation) => self.out.push_str(indentation),
@@ -175,6 +203,8 @@ impl<'a> Writer<'a> {
         let node = self.source.node(id);
         let end = self.member_end(node, position);
         self.copy(node.head.start(), end);
+        self.note_copied(node);
+        self.open_scalar.take_if(|_| end > self.source.text.next_line(node.value.end()));
         self.end_line();
         Ok(end)
     }
@@ -203,7 +233,7 @@ impl<'a> Writer<'a> {
         let (mark, from) = (self.out.len(), self.column(self.source.node(old.id).head.start()));
         self.head(old, new, Context::Block);
         self.slot(old, new.value, Position::of(new.key, from))?;
-        reindent(&mut self.out, mark, &" ".repeat(from), &" ".repeat(column));
+        self.shift(mark, from, column);
         Ok(())
     }
 
@@ -212,7 +242,7 @@ impl<'a> Writer<'a> {
         let (text, node) = (self.source.text, self.source.node(old.id));
         let rest_of_line = |at: usize| text.cut(at..text.line_end(at));
         let comment_at = |at: usize| Some(rest_of_line(at)).filter(|rest| rest.trim_ascii_start().starts_with('#'));
-        let properties = self.lasting_properties(old, new);
+        let (properties, keeps_all) = self.lasting_properties(old, new);
         let mut setting =
             Setting { properties: &properties, replaces: Some(old.id), style: node.style, ..Setting::default() };
         let mut from = node.head.end();
@@ -237,7 +267,7 @@ impl<'a> Writer<'a> {
             }
             _ => {
                 setting.comment = comment_at(node.value.end()).or(above).unwrap_or_default();
-                if properties == text.cut(node.properties) {
+                if keeps_all {
                     setting.around = Some((text.cut(from..node.value.start()), rest_of_line(node.value.end())));
                 }
             }

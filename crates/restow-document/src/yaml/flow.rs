@@ -4,7 +4,7 @@ use super::scalar::{self, Context};
 use super::write::Writer;
 use crate::layout::{NodeId, Style};
 use crate::lines::Lines;
-use crate::splice::{Bracketed, Carried, New, Old, Source, Step, splice_brackets};
+use crate::splice::{Bracketed, New, Old, Source, Step, splice_brackets};
 use crate::{Error, Value};
 
 impl<'a> Writer<'a> {
@@ -36,9 +36,6 @@ impl<'a> Writer<'a> {
     /// Writes a member that is new in these brackets, quoted like its neighbour.
     fn flow_member(&mut self, new: New<'a>, neighbour: Option<NodeId>) -> Result<(), Error> {
         let (text, neighbour) = (self.source.text, neighbour.map(|id| self.source.node(id)).unwrap_or_default());
-        if self.source.layout.find(new.origin).is_some_and(|id| self.source.parent_style(id) == Style::Block) {
-            self.outcome.lost_comments += Carried::from(self.source).count_within(new);
-        }
         let mut style = neighbour.style;
         if let Some(key) = new.key {
             let is_like_json = scalar::quotes_of(text.cut(neighbour.key)) == Style::DoubleQuoted;
@@ -77,10 +74,7 @@ impl<'a> Writer<'a> {
     fn flow_slot(&mut self, old: Old<'a>, new: &'a Value) -> Result<(), Error> {
         let (text, node) = (self.source.text, self.source.node(old.id));
         let is_alike = old.value.is_collection_like(new);
-        if self.is_untouched(old, new)
-            || self.keeps_alias(old, new)?
-            || !new.is_collection() && node.style != Style::Alias && self.reads_the_same(old, new)
-        {
+        if self.stays(old, new)? {
             self.copy(node.head.end(), node.value.end());
             return Ok(());
         }
@@ -94,8 +88,8 @@ impl<'a> Writer<'a> {
         {
             return self.kept(old, new, None);
         }
-        let properties = self.lasting_properties(old, new);
-        if properties == text.cut(node.properties)
+        let (properties, keeps_all) = self.lasting_properties(old, new);
+        if keeps_all
             && node.style != Style::Omitted
             && (old.key.is_none()
                 || node.value.start() > node.head.end()

@@ -1,11 +1,12 @@
 //! Writing a YAML value where there was none, or one of another kind. A value from the source keeps its text.
 
 use super::block::Position;
+use super::gap::OpenScalar;
 use super::scalar::{self, Context};
 use super::write::Writer;
 use crate::layout::{NodeId, Style};
 use crate::lines::Lines;
-use crate::splice::{New, Old, Source, Step, reindent};
+use crate::splice::{New, Old, Source, Step};
 use crate::{Data, Error, Value};
 
 /// YAML allows a longer key only after `?`.
@@ -65,6 +66,7 @@ impl<'a> Writer<'a> {
     /// Writes a member after its indentation.
     pub(super) fn fresh_member(&mut self, new: New<'a>, column: usize, neighbours: Neighbours) -> Result<(), Error> {
         let margin = " ".repeat(column);
+        self.open_scalar = None;
         self.carried.write_above(&mut self.out, new.origin, "#", &[self.options.newline, &margin]);
         if let Some(key) = new.key {
             let (mark, spelling) = (self.out.len(), self.key_spelling(new));
@@ -228,11 +230,13 @@ impl<'a> Writer<'a> {
             // Written after a line break of its own, so that every line of it is indented alike.
             let outer = std::mem::replace(&mut self.out, "\n".to_owned());
             let written = self.block(old, &steps, from);
-            let mut lines = std::mem::replace(&mut self.out, outer);
+            let lines = std::mem::replace(&mut self.out, outer);
             written?;
             let (column, mark) = self.open_block(new, position, setting);
-            reindent(&mut lines, 0, &" ".repeat(self.column(first)), &" ".repeat(column));
-            self.out.push_str(lines.onward(1));
+            let start = self.out.len();
+            self.out.push_str(&lines);
+            self.shift(start, self.column(first), column);
+            self.out.remove(start);
             self.close_block(column, mark);
             return Ok(true);
         }
@@ -243,9 +247,9 @@ impl<'a> Writer<'a> {
         let mark = self.out.len();
         if node.style == Style::BlockScalar {
             self.properties_first(setting);
-            let header = spelling.split([' ', '\t', '\n', '\r']).next().unwrap_or_default();
-            self.word(header);
+            self.word(scalar::block_header(spelling));
             self.out.extend([setting.comment, spelling.onward(spelling.line_end(0)), self.options.newline]);
+            self.note_copied(node);
         } else {
             let setting = Setting { around: setting.around.filter(|(before, _)| !before.has_break()), ..setting };
             self.within_line(position, setting, |writer| match node.style {
@@ -256,9 +260,8 @@ impl<'a> Writer<'a> {
                 }
             })?;
         }
-        if spelling.has_break() {
-            let from = self.column(node.head.start());
-            reindent(&mut self.out, mark, &" ".repeat(from), &" ".repeat(position.column()));
+        if spelling.has_break() || node.style == Style::BlockScalar {
+            self.shift(mark, self.column(node.head.start()), position.column());
         }
         Ok(true)
     }
@@ -269,11 +272,9 @@ impl<'a> Writer<'a> {
         let (Some(old), Data::String(string)) = (old, &new.data) else { return false };
         let spelling = self.source.text.cut(self.source.node(old).value);
         let Some((header, lines)) = scalar::block(string, spelling.starts_with('>')) else { return false };
-        let mut old_lines = spelling.line_ranges().skip(1).map(|line| spelling.cut(line));
-        let old_indent = old_lines
-            .find(|line| !line.trim_ascii().is_empty())
-            .map(|line| line.len() - line.trim_start_matches(' ').len());
-        let indent = old_indent.filter(|&indent| indent > position.column()).unwrap_or(position.column() + 2);
+        let column = position.column();
+        let indent = scalar::block_indent(spelling).filter(|&indent| indent > column).unwrap_or(column + 2);
+        self.open_scalar = Some(OpenScalar { column, indent, keeps_blank_lines: header.contains('+') });
         self.properties_first(setting);
         self.word(&header);
         self.out.extend([setting.comment, self.options.newline]);

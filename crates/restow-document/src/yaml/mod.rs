@@ -4,6 +4,7 @@ mod alias;
 mod block;
 mod flow;
 mod fresh;
+mod gap;
 mod read;
 mod resolve;
 mod scalar;

@@ -104,6 +104,7 @@ impl<'a> Reader<'a> {
                 }
             }
         }
+        self.layout.anchors = self.anchors.into_iter().flatten().map(|anchor| (anchor.name, anchor.value)).collect();
         let (root, layout) = match root {
             Some(root) => (root, self.layout),
             None => Layout::empty(empty_end.unwrap_or(self.text.len())),
@@ -173,7 +174,7 @@ impl<'a> Reader<'a> {
         let (properties, name) = self.properties(&event);
         let anchor = event.anchor_id();
         node.properties = properties;
-        node.is_linked = anchor.is_some();
+        node.is_linked |= anchor.is_some();
         let id = self.layout.push(node);
         let (weight, deepest) = (self.weight, std::mem::replace(&mut self.deepest, depth));
         let start = skip_trivia(self.text, self.at);
@@ -291,12 +292,10 @@ impl<'a> Reader<'a> {
             if matches!(next.0, Event::MappingEnd { .. }) {
                 break;
             }
-            let first_anchor = self.anchors.len();
             let (name, node) = self.key(parent, next, depth)?;
             let next = self.next()?;
             let value = self.value(node, next, depth)?;
             if self.text.cut(node.key) == "<<" && merged_maps(&value).is_some() {
-                self.fix_anchors(first_anchor);
                 merges.push((entries.len(), value));
             } else {
                 entries.push(Entry::read(name, value));
@@ -324,12 +323,12 @@ impl<'a> Reader<'a> {
         let start = skip_trivia(self.text, self.at);
         let is_explicit = self.text.byte(start) == b'?' && (span.start > start || span.is_empty());
         self.at = start + usize::from(is_explicit);
-        let (name, key) = match &event {
+        let (name, key, is_linked) = match &event {
             Event::Scalar {
                 value, style: ScalarStyle::Plain { implicit: false, .. }, anchor_id: 0, tag: None, ..
             } if value == self.text.cut(span.clone()) => {
                 self.at = span.end;
-                (self.original.cut(span.clone()).into(), Span::new(span.start, span.end))
+                (self.original.cut(span.clone()).into(), Span::new(span.start, span.end), false)
             }
             _ => self.unusual_key(parent, (event, span), depth)?,
         };
@@ -342,31 +341,24 @@ impl<'a> Reader<'a> {
             !is_in_block || column(colon) == column(start) && reader.text.byte(colon + 1) <= b' '
         };
         _ = (!is_explicit || is_own(self)) && self.take(b':');
-        Ok((name, Node { head: Span::new(start, self.at), key, parent, ..Node::default() }))
+        Ok((name, Node { head: Span::new(start, self.at), key, parent, is_linked, ..Node::default() }))
     }
 
     /// Reads a key as a value, and forgets its nodes. One that is not a string is named by its text.
-    fn unusual_key(&mut self, parent: NodeId, event: Located<'a>, depth: usize) -> Result<(Text, Span), Error> {
-        let (first_node, first_anchor) = (self.layout.nodes.len(), self.anchors.len());
+    /// Also gives its span, and whether it has an anchor or an alias.
+    fn unusual_key(&mut self, parent: NodeId, event: Located<'a>, depth: usize) -> Result<(Text, Span, bool), Error> {
+        let first_node = self.layout.nodes.len();
         let was_in_key = std::mem::replace(&mut self.is_in_key, true);
         let value = self.value(Node { parent, ..Node::default() }, event, depth)?;
         self.is_in_key = was_in_key;
         let node = self.layout.node(first_node as NodeId);
         self.layout.nodes.truncate(first_node);
-        self.fix_anchors(first_anchor);
         let name = match value.data {
             Data::String(name) | Data::Date(name) => name,
             _ if node.style == Style::Alias => value.to_json().into(),
             _ => self.original.cut(node.value).into(),
         };
-        Ok((name, node.value))
-    }
-
-    fn fix_anchors(&mut self, first: usize) {
-        let anchors = self.anchors.iter().skip(first).flatten();
-        self.layout
-            .fixed_anchors
-            .extend(anchors.map(|anchor| (self.text.cut(anchor.name).into(), anchor.value.clone())));
+        Ok((name, node.value, node.is_linked))
     }
 }
 
@@ -400,7 +392,7 @@ pub(super) fn property_end(text: &str, start: usize) -> usize {
 /// The end of a block scalar's last line. The parser's span runs on over blank lines that are not part of the value.
 fn block_scalar_end(text: &str, span: std::ops::Range<usize>, value: &str) -> usize {
     const WHITE: [char; 4] = [' ', '\t', '\n', '\r'];
-    let header = text.onward(span.start).split(WHITE).next().unwrap_or_default();
+    let header = super::scalar::block_header(text.onward(span.start));
     let ink = value.trim_end_matches(WHITE);
     let last_inked =
         if ink.is_empty() { span.start } else { span.start + text.cut(span).trim_end_matches(WHITE).len() };

@@ -2,6 +2,7 @@
 
 use super::resolve;
 use crate::layout::Style;
+use crate::lines::Lines;
 use crate::{Data, Number, YamlVersion, date, json};
 
 /// Where a scalar stands.
@@ -109,6 +110,17 @@ fn looks_typed(text: &str) -> bool {
         [b'0'..=b'9' | b'.', ..] => is_made_of(unsigned, b"_:.") && unsigned.contains(['_', ':']),
         _ => false,
     }
+}
+
+/// The indicators that a block scalar's text starts with.
+pub(super) fn block_header(spelling: &str) -> &str {
+    spelling.split([' ', '\t', '\n', '\r']).next().unwrap_or_default()
+}
+
+/// How far the first line of text in a block scalar is indented.
+pub(super) fn block_indent(spelling: &str) -> Option<usize> {
+    let mut lines = spelling.line_ranges().skip(1).map(|line| spelling.cut(line).without_break());
+    lines.find_map(|line| line.bytes().position(|byte| byte != b' '))
 }
 
 /// A string as a block scalar: its header, and its lines without indentation. It folds if asked to and able.

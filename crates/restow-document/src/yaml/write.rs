@@ -4,6 +4,7 @@ use foldhash::HashMap;
 
 use super::block::Position;
 use super::fresh::Setting;
+use super::gap::OpenScalar;
 use super::resolve;
 use crate::layout::{NodeId, ROOT, Style};
 use crate::lines::Lines;
@@ -54,7 +55,11 @@ pub(crate) fn rewrite(out: &mut String, document: &Document, root: &Value, optio
     let source = Source::of(document);
     let mut writer = Writer::new(source, Carried::from(Source::none()), options);
     writer.root(Old::root(document), root)?;
-    match_final_break(&mut writer.out, source.text);
+    let is_break_text = writer.open_scalar.is_some_and(|scalar| scalar.keeps_blank_lines)
+        && writer.out.without_break().ends_with_break();
+    if !is_break_text {
+        match_final_break(&mut writer.out, source.text);
+    }
     out.push_str(&writer.out);
     Ok(writer.outcome)
 }
@@ -74,7 +79,7 @@ pub(crate) fn create<'a>(
     }
     writer.carried.write_footer(&mut writer.out, "#", options.newline);
     out.push_str(&writer.out);
-    Ok(Outcome { lost_comments: writer.carried.lost(), ..writer.outcome })
+    Ok(writer.outcome)
 }
 
 pub(super) struct Writer<'a> {
@@ -84,7 +89,8 @@ pub(super) struct Writer<'a> {
     pub(super) carried: Carried<'a>,
     pub(super) outcome: Outcome,
     /// The value that each anchor written so far has in the output.
-    pub(super) anchors: HashMap<&'a str, &'a Value>,
+    pub(super) anchors: HashMap<&'a str, Value>,
+    pub(super) open_scalar: Option<OpenScalar>,
     /// Whether the text being written is a second copy, which may neither define nor use anchors.
     pub(super) is_copying: bool,
     /// Whether the output will be read by other rules than the source was.
@@ -100,6 +106,7 @@ impl<'a> Writer<'a> {
             carried,
             outcome: Outcome::default(),
             anchors: HashMap::default(),
+            open_scalar: None,
             is_copying: false,
             changes_version: source.document.is_some_and(|document| document.syntax().yaml != options.yaml),
         }
@@ -107,7 +114,6 @@ impl<'a> Writer<'a> {
 
     fn root(&mut self, old: Old<'a>, new: &'a Value) -> Result<(), Error> {
         let (text, node) = (self.source.text, self.source.node(ROOT));
-        self.anchors.extend(self.source.layout.fixed_anchors.iter().map(|(name, value)| (name.as_str(), value)));
         self.copy(0, node.head.end());
         let end = if node.style == Style::Omitted && node.properties.is_empty() {
             if old.value != new {
@@ -118,7 +124,7 @@ impl<'a> Writer<'a> {
         } else {
             self.slot(old, new, Position::Root)?
         };
-        self.copy(end, text.len());
+        self.gap(end, text.len());
         self.end_line();
         Ok(())
     }
