@@ -7,6 +7,9 @@ mod os;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod platform;
+#[cfg(test)]
+#[cfg(unix)]
+pub(crate) mod simulated;
 
 use std::ffi::OsString;
 use std::io;

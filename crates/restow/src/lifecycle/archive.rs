@@ -44,6 +44,8 @@ impl Tail {
 impl Archive {
     pub(super) fn create(store: &Store) -> Result<Self> {
         let path = store.partial_snapshot();
+        // A backup folder elsewhere outlives a store that a crash kept from being created.
+        store.disk.delete(&path)?;
         let file = store.disk.create_private(&path)?;
         store.hand_over(&*file);
         Ok(Self { file, path, tail: Mutex::default() })

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 
 use super::error::Result;
 use super::journal::State;
+use super::layout::RealFolders;
 use super::snapshot::Snapshot;
 use super::store::Store;
 use super::{Options, Run, StoreDir, Warning, history, recovery};
@@ -91,6 +92,9 @@ pub(super) fn prune(store: Store, retention: Retention, options: &Options) -> Re
 }
 
 pub(super) fn list(store: &Store) -> Result<Vec<Backup>> {
+    if store.has_own_backups() && store.has_own_folder()? {
+        RealFolders::of(store).check_above(".restow/backups/snapshot")?;
+    }
     let log = history::read_all(store).unwrap_or_default();
     let logged: foldhash::HashMap<&str, &Run> =
         log.iter().filter_map(|run| Some((run.snapshot.as_deref()?, run))).collect();

@@ -165,7 +165,7 @@ pub(super) fn finish(
     match take_steps(statuses) {
         // A sync that failed may have dropped its data, so trying that again would prove nothing.
         Err(error) if error.is_disk_full() && !matches!(error, Error::Io { action: "sync", .. }) => {
-            release_reserve(store, journal)?;
+            release_reserve(store, journal, State::Pending)?;
             take_steps(&exchange.survey()?)?;
         }
         result => result?,
@@ -173,20 +173,23 @@ pub(super) fn finish(
     store.disk.sync_all([store.own_folder()]).map(|()| State::Done)
 }
 
-pub(super) fn release_reserve(store: &Store, journal: &Journal) -> Result<()> {
-    let staging = store.staging(&journal.header.run);
-    match store.disk.look(&staging)? {
-        Some(stat) if stat.kind == crate::fs::Kind::Folder => store.disk.delete(&staging.join(prepare::RESERVE)),
-        _ => Ok(()),
+pub(super) fn release_reserve(store: &Store, journal: &Journal, state: State) -> Result<()> {
+    let mut reserve = store.staging(&journal.header.run).join(prepare::RESERVE);
+    if state == State::Swapped {
+        reserve = root_swap::tree_path(store).join(reserve.strip_prefix(&store.root).unwrap_or(&reserve));
     }
+    // Opening it makes sure that no link leads there.
+    if store.disk.open_file(&reserve)?.is_some() { store.disk.delete(&reserve) } else { Ok(()) }
 }
 
 /// The store is new by now, so a failure here is only a warning.
 fn clean_up(store: &Store, journal: &Journal, state: State, options: &Options, warnings: &mut Vec<Warning>) {
-    let cleaned = release_reserve(store, journal)
+    let cleaned = release_reserve(store, journal, state)
         .and_then(|()| salvage::run(store, journal, state, options, warnings))
         .and_then(|()| recovery::clear(store));
-    warnings.extend(
-        cleaned.err().map(|error| Warning::NotCleanedUp { file: store.root.clone(), reason: error.to_string() }),
-    );
+    warnings.extend(cleaned.err().map(|error| not_cleaned_up(store, &error)));
+}
+
+pub(super) fn not_cleaned_up(store: &Store, error: &Error) -> Warning {
+    Warning::NotCleanedUp { file: store.root.clone(), reason: error.to_string() }
 }

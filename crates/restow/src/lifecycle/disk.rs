@@ -188,7 +188,10 @@ impl Disk {
     }
 
     /// Makes files and folders of one file system durable. A folder that is gone needs no sync.
+    #[cfg_attr(test, track_caller)]
     pub(super) fn sync_all(&self, paths: impl IntoIterator<Item = PathBuf>) -> Result<()> {
+        #[cfg(all(test, unix))]
+        crate::fs::simulated::SYNC_SITE.set(Some(std::panic::Location::caller()));
         let mut paths = paths.into_iter();
         let mut some: Vec<PathBuf> = paths.by_ref().take(FEW_FILES + 1).collect();
         let Some(first) = some.first().cloned() else { return Ok(()) };

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::disk::parent;
 use super::error::{Context, Error, Result};
 use super::journal::{Journal, Step, displaced_path, slot_path};
-use super::layout::RealFolders;
+use super::layout::{ExactNames, RealFolders};
 use super::store::Store;
 use super::{Digest, Options, Phase, Warning, keep, names};
 use crate::fs::{Kind, Rename, Stat, if_present};
@@ -24,7 +24,7 @@ pub(super) enum Status {
     /// Waiting, and its old file has left its place already.
     Displaced,
     Taken,
-    /// Someone else has done the same, or has made it pointless.
+    /// A file to remove is gone already.
     Needless,
     /// A file to remove has been written to since.
     Rewritten,
@@ -56,8 +56,7 @@ impl<'a> Exchange<'a> {
         if is_displaced && step.new.is_none() {
             return Ok(Status::Taken);
         }
-        let live = self.file_at(&self.store.path(&step.path))?;
-        let live_digest = live.map(|(digest, _)| digest);
+        let live_digest = self.file_at(&self.store.path(&step.path))?.map(|(digest, _)| digest);
         let Some(new) = step.new else {
             return Ok(match live_digest {
                 None => Status::Needless,
@@ -73,13 +72,10 @@ impl<'a> Exchange<'a> {
         let is_staged_inode = step.inode == Some(slot.inode);
         let holds_new =
             if only_metadata_changes { is_staged_inode || is_displaced } else { digest == new || is_staged_inode };
-        let is_in_place =
-            live.is_some_and(|(digest, live)| live.is_same_file(&slot) || (digest == new && !only_metadata_changes));
         Ok(match holds_new {
-            true if is_in_place => Status::Needless,
             true if is_displaced => Status::Displaced,
             true => Status::Waiting,
-            false if Some(digest) != step.old && (live_digest == step.old || is_displaced && live.is_none()) => {
+            false if Some(digest) != step.old && (live_digest == step.old || is_displaced && live_digest.is_none()) => {
                 Status::Lost
             }
             false => Status::Taken,
@@ -110,12 +106,7 @@ impl<'a> Exchange<'a> {
             }
             tick();
         }
-        for folder in header.removed_folders.iter().map(|folder| store.path(folder)) {
-            match if_present(store.disk.remove_folder(&folder)) {
-                Err(error) if error.kind() == ErrorKind::DirectoryNotEmpty => {}
-                result => drop(result.cannot("remove", &folder)?),
-            }
-        }
+        self.remove_folders()?;
         for (path, slot) in &header.created_folders {
             self.place_folder(path, &slot_path(&self.staging, *slot), warnings)?;
         }
@@ -136,6 +127,24 @@ impl<'a> Exchange<'a> {
         store
             .disk
             .sync_all([self.staging.clone()].into_iter().chain(parents.into_iter().map(|folder| store.path(folder))))
+    }
+
+    fn remove_folders(&self) -> Result<()> {
+        let (disk, header) = (&self.store.disk, &self.journal.header);
+        let created: HashSet<String> = header.created_folders.iter().map(|(path, _)| names::fold(path)).collect();
+        let exact_names = ExactNames::of(self.store);
+        for path in &header.removed_folders {
+            // Where case is ignored, the old name leads to the new folder once that is in place.
+            if created.contains(&names::fold(path)) && !exact_names.contains(path)? {
+                continue;
+            }
+            let folder = self.store.path(path);
+            match if_present(disk.remove_folder(&folder)) {
+                Err(error) if error.kind() == ErrorKind::DirectoryNotEmpty => {}
+                result => drop(result.cannot("remove", &folder)?),
+            }
+        }
+        Ok(())
     }
 
     fn displace(&self, step: &Step) -> Result<()> {
@@ -162,7 +171,9 @@ impl<'a> Exchange<'a> {
         let is_folder =
             |path: &Path| Ok::<_, Error>(self.store.disk.look(path)?.is_some_and(|s| s.kind == Kind::Folder));
         RealFolders::of(self.store).check_above(path)?;
-        if is_folder(slot)? && !is_folder(&self.store.path(path))? { self.place(path, slot, warnings) } else { Ok(()) }
+        // Another program's folder will do, unless a crash left the new one in its slot with files in it.
+        let is_needed = !is_folder(&self.store.path(path))? || !self.store.disk.entries(slot)?.is_empty();
+        if is_folder(slot)? && is_needed { self.place(path, slot, warnings) } else { Ok(()) }
     }
 
     /// Never overwrites: whatever has taken the name meanwhile is kept and reported.
@@ -171,6 +182,12 @@ impl<'a> Exchange<'a> {
         for _ in 1..ATTEMPTS {
             match disk.place(slot, &file) {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                    // A file that was placed as a hard link is still in its slot too.
+                    let digest = |path| Ok::<_, Error>(self.file_at(path)?.map(|(digest, _)| digest));
+                    let is_placed = disk.look(slot)?.zip(disk.look(&file)?).is_some_and(|(a, b)| a.is_same_file(&b));
+                    if is_placed || digest(slot)?.zip(digest(&file)?).is_some_and(|(staged, live)| staged == live) {
+                        return Ok(());
+                    }
                     warnings.extend(keep::keep(
                         self.store,
                         &self.journal.header.run,

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::disk::{Disk, missing};
 use super::error::Result;
 use super::names;
-use crate::fs::Cursor;
+use crate::fs::{Cursor, Kind};
 
 /// The files below a root. The root may be a symbolic link or missing; links below it are not followed.
 #[derive(Clone)]
@@ -45,11 +45,16 @@ impl Files {
         Ok(Cursor { file: self.disk.open_existing(&self.checked(path)?)?.0, offset: 0 })
     }
 
-    /// Whether an existing path is spelled just so, which a file system that ignores case does not tell.
-    pub(super) fn has_exact_name(&self, path: &str) -> bool {
-        [path].into_iter().chain(names::ancestors(path)).map(names::split).all(|(folder, name)| {
-            self.disk.entries(&self.path(folder)).map_or(true, |entries| entries.iter().any(|entry| entry.name == name))
-        })
+    /// The longest start of a path that is a folder, with no link on the way.
+    pub(super) fn real_folder_of<'a>(&self, path: &'a str) -> Result<&'a str> {
+        let mut real = "";
+        for (end, _) in path.match_indices('/').chain([(path.len(), "")]) {
+            match self.disk.look(&self.path(&path[..end]))? {
+                Some(stat) if stat.kind == Kind::Folder => real = &path[..end],
+                _ => break,
+            }
+        }
+        Ok(real)
     }
 
     pub(super) fn checked(&self, path: &str) -> Result<PathBuf> {

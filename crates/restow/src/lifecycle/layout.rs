@@ -1,10 +1,13 @@
 //! What a run does to a store's names: which folders come and go, and whether every name can be had.
 
 use std::collections::BTreeSet;
+use std::ffi::{OsStr, OsString};
+use std::sync::Mutex;
 
 use foldhash::{HashMap, HashSet};
 
 use super::error::{Error, Result};
+use super::index::locked;
 use super::{Files, names};
 use crate::fs::Kind;
 
@@ -104,8 +107,7 @@ impl<'a> Planner<'a> {
         let mut needed: HashSet<&str> = arriving.flat_map(|path| names::ancestors(path)).collect();
         needed.extend(&self.names.wanted_folders);
         for folder in self.names.spare_folders.iter().rev().filter(|folder| !needed.contains(**folder)) {
-            let is_real = |path| self.files.disk.stat(&self.files.path(path)).is_ok_and(|s| s.kind == Kind::Folder);
-            if is_real(*folder) && names::ancestors(folder).all(is_real) && self.survivors(folder)?.is_empty() {
+            if self.files.real_folder_of(folder)? == *folder && self.survivors(folder)?.is_empty() {
                 self.layout.removed_folders.insert((*folder).into());
             }
         }
@@ -173,5 +175,31 @@ impl<'a> RealFolders<'a> {
             }
         }
         Ok(())
+    }
+}
+
+/// Tells whether a path is spelled just so, which a file system that ignores case does not. Lists each folder once.
+pub(super) struct ExactNames<'a> {
+    files: &'a Files,
+    listings: Mutex<HashMap<String, HashSet<OsString>>>,
+}
+
+impl<'a> ExactNames<'a> {
+    pub(super) fn of(files: &'a Files) -> Self {
+        Self { files, listings: Mutex::default() }
+    }
+
+    pub(super) fn contains(&self, path: &str) -> Result<bool> {
+        let mut listings = locked(&self.listings);
+        for (folder, name) in [path].into_iter().chain(names::ancestors(path)).map(names::split) {
+            if !listings.contains_key(folder) {
+                let entries = self.files.disk.entries(&self.files.path(folder))?;
+                listings.insert(folder.into(), entries.into_iter().map(|entry| entry.name).collect());
+            }
+            if !listings.get(folder).is_some_and(|listing| listing.contains(OsStr::new(name))) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 }

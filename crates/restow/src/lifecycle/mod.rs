@@ -88,4 +88,5 @@ pub use verify::{Change, ChangeKind, OldAndNew, Verified};
 pub use walk::{Selection, Walk, walk};
 
 #[cfg(test)]
+#[cfg(unix)]
 mod tests;

@@ -93,7 +93,9 @@ impl Part {
             sealed.and(written)?;
         }
 
-        let mut folders = vec![store.own_folder(), workspace.staging.clone()];
+        let mut folders = vec![workspace.staging.clone()];
+        // In the other stores this is synced with their journals, which come before the commit point.
+        folders.extend(journal.header.decided_by.is_none().then(|| store.own_folder()));
         folders.extend(earlier_runs.is_empty().then(|| store.root.clone()));
         folders.extend(locked(&workspace.setup).created_roots.iter().map(|root| parent(root)));
         let own_snapshot = (run.snapshot.is_some() && store.has_own_backups()).then(|| store.partial_snapshot());

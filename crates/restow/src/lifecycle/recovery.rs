@@ -51,12 +51,12 @@ pub(super) fn recover_locked(
     stores: &[Store],
     locks: &[Option<Lock>],
     options: &Options,
-    accepts_moved: bool,
+    is_explicit: bool,
 ) -> Result<Vec<Warning>> {
     let all: Vec<&Store> = stores.iter().collect();
     let (mut warnings, mut problems) = (Vec::new(), Vec::new());
     for (store, _) in stores.iter().zip(locks).filter(|(_, lock)| lock.is_some()) {
-        let recovery = Recovery { store, all: &all, options, accepts_moved };
+        let recovery = Recovery { store, all: &all, options, is_explicit };
         problems.extend(recovery.run(&mut warnings).err());
     }
     Error::all(problems).map(|()| warnings)
@@ -66,7 +66,8 @@ struct Recovery<'a> {
     store: &'a Store,
     all: &'a [&'a Store],
     options: &'a Options,
-    accepts_moved: bool,
+    /// Asked for by name, and not as the start of another run.
+    is_explicit: bool,
 }
 
 impl Recovery<'_> {
@@ -80,11 +81,23 @@ impl Recovery<'_> {
                 false => Error::CommitUnfinished { source: Box::new(error) },
             })?;
         }
+        match self.clean_up(warnings) {
+            // Keeping a file takes a little space. The store is whole, and can be read and pruned meanwhile.
+            Err(error) if self.is_explicit && error.is_disk_full() => {
+                warnings.push(commit::not_cleaned_up(store, &error));
+            }
+            result => result?,
+        }
+        Error::all(lost)
+    }
+
+    fn clean_up(&self, warnings: &mut Vec<Warning>) -> Result<()> {
+        let store = self.store;
         let finished = match Journal::read(store, State::Done)? {
             Some(journal) => Some((journal, State::Done)),
             None => Journal::read(store, State::Swapped)?.map(|journal| (journal, State::Swapped)),
         };
-        finished.iter().try_for_each(|(journal, _)| commit::release_reserve(store, journal))?;
+        finished.iter().try_for_each(|(journal, state)| commit::release_reserve(store, journal, *state))?;
         warnings.extend(keep::check_held(store)?);
         if let Some((journal, state)) = finished {
             // A run that was killed may not have synced its last rename.
@@ -94,15 +107,14 @@ impl Recovery<'_> {
             }
             salvage::run(store, &journal, state, self.options, warnings)?;
         }
-        clear(store)?;
-        Error::all(lost)
+        clear(store)
     }
 
     /// Finishes the run or discards its journal. Gives an error for each file that could not be made new.
     fn pending(&self, journal: &Journal, warnings: &mut Vec<Warning>) -> Result<Vec<Error>> {
         let (store, header) = (self.store, &journal.header);
         let has_moved = header.location != store.location();
-        if has_moved && !self.accepts_moved {
+        if has_moved && !self.is_explicit {
             return Err(Error::JournalFromElsewhere {
                 file: State::Pending.path(store),
                 made_in: header.location.clone(),
@@ -119,8 +131,8 @@ impl Recovery<'_> {
                 return store.disk.delete(&State::Pending.path(store)).map(|()| Vec::new());
             }
         }
-        // A run that was killed may not have synced the journal's name.
-        store.disk.sync_all([store.own_folder()])?;
+        // A run that was killed may not have synced the name of the journal that decides.
+        store.disk.sync_all(header.decided_by.is_none().then(|| store.own_folder()))?;
         store.disk.make_folders(&store.staging(&header.run), 0o700)?;
         store.disk.delete_tree(&store.sibling())?;
         let tree = match header.swap == Swap::Root && statuses.iter().all(|status| *status == Status::Waiting) {
@@ -137,7 +149,7 @@ impl Recovery<'_> {
     /// Asks the run's first store, which need not be locked: its journal goes only after its log has the run.
     fn has_committed(&self, first: &Partner, run: &str, has_moved: bool) -> Result<bool> {
         let recorded = Store::on(&self.store.disk, &StoreDir::new(&first.name, Path::new(&first.location)))?;
-        let named = self.all.iter().copied().find(|store| store.name == first.name && self.accepts_moved);
+        let named = self.all.iter().copied().find(|store| store.name == first.name && self.is_explicit);
         let first = match named {
             Some(named) if has_moved || !recorded.has_own_folder()? => named,
             _ => &recorded,

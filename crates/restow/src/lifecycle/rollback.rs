@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use super::error::{Context, Error, Result};
 use super::index::{Role, Seen, Staged, locked};
 use super::journal::State;
+use super::layout::ExactNames;
 use super::metadata::{Content, Metadata, Model};
 use super::snapshot::{self, Snapshot};
 use super::store::Store;
@@ -192,8 +193,9 @@ impl Restore {
         }
         files.sort_by(|a, b| a.path.cmp(&b.path));
         files.dedup_by(|later, earlier| later.path == earlier.path);
+        let exact_names = ExactNames::of(store);
         let problems: Vec<Error> =
-            files.par_iter_mut().with_min_len(32).filter_map(|file| file.observe(store).err()).collect();
+            files.par_iter_mut().with_min_len(32).filter_map(|file| file.observe(store, &exact_names).err()).collect();
         Error::all(problems).map(|()| Self { store: store.clone(), target, files, folders })
     }
 
@@ -234,7 +236,7 @@ impl Restore {
 }
 
 impl Wanted {
-    fn observe(&mut self, store: &Store) -> Result<()> {
+    fn observe(&mut self, store: &Store, exact_names: &ExactNames<'_>) -> Result<()> {
         let (file, read_at) = (store.path(&self.path), SystemTime::now());
         let found = match store.disk.hash_file(&file) {
             // The run may have put a folder where the file was.
@@ -244,9 +246,9 @@ impl Wanted {
             found => found?,
         };
         // Where case is ignored, a name that the run gave up answers for the one that it took instead.
-        let is_other_case = |_: &(Digest, _)| self.left.is_none() && !store.has_exact_name(&self.path);
+        let is_other_case = found.is_some() && self.left.is_none() && !exact_names.contains(&self.path)?;
         let role = if self.record { Role::Record } else { Role::Other };
-        let found = found.filter(|found| !is_other_case(found));
+        let found = found.filter(|_| !is_other_case);
         self.now = found.map(|(digest, stat)| Seen {
             is_stream: self.stream,
             ..Seen::new(digest, stat.size, &stat, role, read_at)

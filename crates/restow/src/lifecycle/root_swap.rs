@@ -144,8 +144,8 @@ fn link_tree(store: &Store, journal: &Journal, state: State) -> Result<Tree> {
         let wanted = if touched.contains(folder) { Model::Like(metadata) } else { Model::Exactly(metadata) };
         wanted.apply(disk, &*disk.open(folder, Open::Read).cannot("open", folder)?, folder, model)?;
     }
-    let above = [store.sibling(), parent(&store.root)];
-    disk.sync_all(above.into_iter().chain(folders.into_iter().map(|(folder, _)| folder)))?;
+    // The old tree must not be exchanged into a folder that has no name yet.
+    disk.sync_all([parent(&store.root)].into_iter().chain(folders.into_iter().map(|(folder, _)| folder)))?;
     drop(links);
     Ok(Tree { source })
 }

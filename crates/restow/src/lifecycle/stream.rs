@@ -106,13 +106,14 @@ impl Reading {
         let (workspace, full) = (&self.workspace, self.workspace.store.path(&self.path));
         let is_archived = workspace.index.with(&self.path, |entry| entry.seen.as_ref()?.archived_at).is_some();
         let mut member: Option<(u64, Cursor<&dyn File>)> = None;
-        let mut source = workspace.options.interruptible(self.from_start(self.stat.size));
+        let mut source = workspace.options.interruptible(self.first_bytes(self.stat.size));
         let mut hashed = Hashing::new(io::sink());
         let mut read_all = || loop {
             if member.is_none() && !is_archived && self.should_archive.load(Ordering::Relaxed) {
                 let place = workspace.archive()?.reserve(&self.path, &Metadata::of(&self.stat), self.stat.size)?;
                 let (_, place) = member.insert((place.offset, place));
-                let missed = digest::copy(self.from_start(hashed.size), place, hashed.size).cannot("archive", &full)?;
+                let missed =
+                    digest::copy(self.first_bytes(hashed.size), place, hashed.size).cannot("archive", &full)?;
                 if missed.0 != hashed.digest() {
                     return Err(workspace.changed(&self.path));
                 }
@@ -141,7 +142,7 @@ impl Reading {
         outcome
     }
 
-    fn from_start(&self, size: u64) -> impl Read + '_ {
+    fn first_bytes(&self, size: u64) -> impl Read + '_ {
         Cursor { file: &*self.file, offset: 0 }.take(size)
     }
 }
@@ -153,7 +154,7 @@ impl<'t> Stream<'t> {
         let Reading { workspace, path, should_archive, .. } = &*self.reading;
         should_archive.store(workspace.options.snapshot != SnapshotMode::None, Ordering::Relaxed);
         let mut output = self.transaction.output(self.store, path)?;
-        let mut start = workspace.options.interruptible(self.reading.from_start(unchanged));
+        let mut start = workspace.options.interruptible(self.reading.first_bytes(unchanged));
         match io::copy(&mut start, &mut output).map_err(|source| workspace.cannot_stage(path, source))? {
             copied if copied == unchanged => Ok(output),
             _ => Err(workspace.changed(path)),

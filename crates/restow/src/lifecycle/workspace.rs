@@ -18,7 +18,7 @@ use super::metadata::{self, Content, Metadata, Model};
 use super::other_writers::Scan;
 use super::store::Store;
 use super::{Options, SnapshotMode, disk, names, recovery};
-use crate::fs::{Cursor, File, Kind, Open};
+use crate::fs::{Cursor, File, Open};
 
 /// Stands for the offset of a file that some thread is archiving. No member starts at 0.
 const BEING_ARCHIVED: u64 = 0;
@@ -236,10 +236,7 @@ impl Workspace {
         if let Some(known) = locked(&self.notes).folder_metadata.get(folder) {
             return Ok(Model::NewIn(known.clone()));
         }
-        let is_folder =
-            |folder: &&str| self.store.disk.stat(&self.store.path(folder)).is_ok_and(|s| s.kind == Kind::Folder);
-        let nearest = names::ancestors(path).find(is_folder).unwrap_or_default();
-        let metadata = Metadata::read(&self.store.disk, &self.store.path(nearest))?;
+        let metadata = Metadata::read(&self.store.disk, &self.store.path(self.store.real_folder_of(folder)?))?;
         locked(&self.notes).folder_metadata.insert(folder.into(), metadata.clone());
         Ok(Model::NewIn(metadata))
     }

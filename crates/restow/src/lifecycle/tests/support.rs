@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::fs::simulated::hash_of;
 use crate::lifecycle::error::Result;
 use crate::lifecycle::{Committed, Options, Role, Rollback, RunKind, Selection, StoreDir, Swap, Transaction};
 
@@ -140,4 +141,26 @@ pub(super) fn texts_below(root: &Path) -> Texts {
         }
     }
     texts
+}
+
+/// `RESTOW_TEST_THOROUGH` makes the tests that try a sample of calls or runs try them all.
+pub(super) fn is_thorough() -> bool {
+    std::env::var_os("RESTOW_TEST_THOROUGH").is_some()
+}
+
+/// All of the items in a thorough run, and otherwise about one in `ratio`.
+pub(super) fn sample<T>(items: impl IntoIterator<Item = T>, ratio: u64) -> impl Iterator<Item = T> {
+    let is_chosen = move |position: &usize| is_thorough() || hash_of(position).is_multiple_of(ratio);
+    items.into_iter().enumerate().filter(move |(position, _)| is_chosen(position)).map(|(_, item)| item)
+}
+
+/// So that calls come in the same order every time.
+pub(super) fn on_one_thread(work: impl FnOnce() + Send) {
+    rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap().install(work);
+}
+
+/// How much a test has tried, for `--nocapture`.
+#[expect(clippy::print_stderr)]
+pub(super) fn report(figures: std::fmt::Arguments<'_>) {
+    eprintln!("{figures}");
 }
