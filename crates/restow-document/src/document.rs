@@ -14,13 +14,13 @@ use crate::{Error, Format, FrontMatter, MAX_DOCUMENT_BYTES, MAX_LINE_BYTES, Orig
 ///
 /// # Errors
 /// If they are not UTF-8. Another encoding is named, never guessed at.
-pub fn decode(bytes: Vec<u8>) -> Result<String, Error> {
+pub fn decode(bytes: &[u8]) -> Result<&str, Error> {
     let refuse = |offset, likely| Problem::NotUtf8 { offset, likely }.at(offset..offset + 1);
     // ASCII in UTF-16 is valid UTF-8, with a zero beside each letter.
-    if let [0, _, 0, _, ..] | [_, 0, _, 0, ..] | [0xff, 0xfe, ..] | [0xfe, 0xff, ..] = bytes.as_slice() {
+    if let [0, _, 0, _, ..] | [_, 0, _, 0, ..] | [0xff, 0xfe, ..] | [0xfe, 0xff, ..] = bytes {
         return Err(refuse(0, "UTF-16"));
     }
-    String::from_utf8(bytes).map_err(|error| refuse(error.utf8_error().valid_up_to(), "Latin-1 or Windows-1252"))
+    str::from_utf8(bytes).map_err(|error| refuse(error.valid_up_to(), "Latin-1 or Windows-1252"))
 }
 
 /// A parsed record.

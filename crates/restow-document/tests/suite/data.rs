@@ -26,7 +26,7 @@ fn syntax_of(path: &Path) -> Syntax {
 }
 
 fn records(path: &Path) -> Result<Vec<Document>, Error> {
-    let (text, syntax) = (decode(fs::read(path).unwrap())?, syntax_of(path));
+    let (text, syntax) = (decode(&fs::read(path).unwrap())?.to_owned(), syntax_of(path));
     let pieces = split(&text, syntax.format).filter(|piece| piece.is_record);
     pieces.map(|piece| Document::parse(text[piece.range].into(), &syntax)).collect()
 }

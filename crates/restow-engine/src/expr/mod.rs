@@ -26,6 +26,7 @@ use self::val::Val;
 use crate::canonical::brief;
 
 pub use self::error::ExprError;
+pub(crate) use self::order::compare;
 pub use self::source::normalize;
 
 /// A variable that an expression can read.
@@ -90,6 +91,11 @@ impl Functions {
         let mut functions = self.clone();
         functions.definitions.push(jq_source.into());
         Ok(functions)
+    }
+
+    /// The sources of the definitions that were added.
+    pub(crate) fn definitions(&self) -> &[Arc<str>] {
+        &self.definitions
     }
 
     /// Adds a program's own function of `.`. It must give the same result whenever it has the same input.

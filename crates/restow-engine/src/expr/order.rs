@@ -10,7 +10,7 @@ use crate::canonical::sorted_entries;
 use crate::decimal;
 
 /// A total order. It does not check the budget: pay with [`Size::of`] first.
-pub(super) fn compare(left: &Value, right: &Value) -> Ordering {
+pub(crate) fn compare(left: &Value, right: &Value) -> Ordering {
     match (&left.data, &right.data) {
         (Data::Number(left), Data::Number(right)) => decimal::compare(left, right),
         (Data::String(left) | Data::Date(left), Data::String(right) | Data::Date(right)) => left.cmp(right),

@@ -1,0 +1,317 @@
+//! New ids in dependency order: each record is derived after those that it refers to, in waves and with no recursion.
+
+use foldhash::HashMap;
+use restow_document::Text;
+
+use super::ids::{IdChange, IdLog};
+use super::names::{Bearer, Index, Lookup, NameId};
+use super::remap::Renames;
+use super::sites::{self, Site};
+use super::table::{Kind, Pass, Row, RowId, Table};
+use crate::Diagnostic;
+use crate::bindings::{Bindings, Isolated};
+use crate::derive::Deriver;
+use crate::expr::compare;
+use crate::record::{Record, Schemas};
+use crate::run::Tally;
+use crate::schema::{Collection, Target};
+use crate::tree::Edited;
+use crate::validate::shown;
+
+/// How many records of a wave are derived before their results are taken in, which bounds the memory for those.
+const BATCH: usize = 4096;
+
+/// The order in which rows can be derived.
+struct Schedule {
+    /// Each row, and one that refers to it. Sorted.
+    edges: Vec<(RowId, RowId)>,
+    nodes: Vec<Node>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Node {
+    key: Option<NameId>,
+    /// How many of its targets are still to be derived.
+    waiting: u32,
+    is_cosignature: bool,
+    /// One of its targets has changed.
+    is_stirred: bool,
+    has_lost_target: bool,
+}
+
+enum Finding {
+    Node(RowId, Option<NameId>, bool),
+    Edge(RowId, RowId),
+}
+
+/// What deriving one row gave.
+struct Derivation<'a> {
+    row: Row<'a>,
+    key: Option<NameId>,
+    /// Each name that changed: its old id, the name, and its new id.
+    renames: Vec<(NameId, Text, NameId)>,
+    log: String,
+}
+
+/// What the waves have done so far.
+struct Progress {
+    renames: Renames,
+    /// Who has each key of a finished row, and each name that is new.
+    holders: HashMap<NameId, RowId>,
+}
+
+impl Schedule {
+    fn dependents(&self, target: RowId) -> std::ops::Range<usize> {
+        self.edges.partition_point(|edge| edge.0 < target)..self.edges.partition_point(|edge| edge.0 <= target)
+    }
+
+    fn stir_dependents(&mut self, target: RowId, is_lost: bool) {
+        for edge in self.dependents(target) {
+            let node = &mut self.nodes[self.edges[edge].1 as usize];
+            node.is_stirred = true;
+            node.has_lost_target |= is_lost;
+        }
+    }
+}
+
+impl<'a> Table<'a> {
+    /// The collection that derives for a row, or merges it.
+    fn deriving(&self, row: &Row<'a>) -> Option<&'a Collection> {
+        let collection = self.run.schema(row.version as usize).collection(&row.state.collection);
+        collection.filter(|collection| row.state.is_record() && (collection.derives() || collection.merge.is_some()))
+    }
+
+    /// A record under its own version alone.
+    fn settled_record(&self, at: RowId) -> Edited<Record<'a>> {
+        let schemas = Schemas::only(self.run.schema(self.row(at).version as usize));
+        self.record(at).map(|record| record.under(schemas))
+    }
+
+    pub(super) fn cascade(&mut self) -> Pass {
+        if !self.rows.iter().any(|row| row.is_stale && self.deriving(row).is_some()) {
+            return Ok(());
+        }
+        let index = self.index();
+        let mut schedule = self.schedule(&index)?;
+        let mut progress = Progress { renames: Renames::new(index), holders: HashMap::default() };
+        let is_ready = |at: &RowId| schedule.nodes[*at as usize].waiting == 0 && self.deriving(self.row(*at)).is_some();
+        let (mut cosignatures, mut ordinary): (Vec<RowId>, Vec<RowId>) =
+            self.all().filter(is_ready).partition(|at| schedule.nodes[*at as usize].is_cosignature);
+        while !ordinary.is_empty() || !cosignatures.is_empty() {
+            // A co-signature covers its whole target, so it waits until every merge that can concern that is decided.
+            let wave = std::mem::take(if ordinary.is_empty() { &mut cosignatures } else { &mut ordinary });
+            wave.chunks(BATCH).try_for_each(|batch| self.derive_batch(batch, &mut schedule, &mut progress))?;
+            for edge in wave.iter().flat_map(|at| schedule.dependents(*at)).collect::<Vec<_>>() {
+                let dependent = schedule.edges[edge].1;
+                let node = &mut schedule.nodes[dependent as usize];
+                node.waiting -= 1;
+                if node.waiting == 0 {
+                    (if node.is_cosignature { &mut cosignatures } else { &mut ordinary }).push(dependent);
+                }
+            }
+        }
+        self.checkpoint()?;
+        self.refuse_cycle(&schedule)?;
+        let flushed = self.ids.flush(self.host);
+        self.or_halt(flushed)?;
+        let renames = progress.renames;
+        drop((schedule, progress.holders));
+        self.remap_unhashed(&renames)
+    }
+
+    fn remap_unhashed(&mut self, renames: &Renames) -> Pass {
+        if self.run.schemas().flat_map(|schema| schema.references()).any(|(_, reference)| !reference.hashed) {
+            self.rewrite_references(|table, at, record| {
+                record.schemas = Schemas::only(table.run.schema(table.row(at).version as usize));
+                renames.apply(&table.namespaces, at, record, |site| !site.reference.hashed)
+            });
+        }
+        self.checkpoint()
+    }
+
+    fn schedule(&self, index: &Index) -> Pass<Schedule> {
+        let findings = self.each(self.all(), |at, findings, _| {
+            let Some(collection) = self.deriving(self.row(at)) else { return Ok(()) };
+            let record = self.settled_record(at)?;
+            let outlook = self.namespaces.outlook(at, &record)?;
+            let key = record.key().filter(|_| collection.has_unique_keys());
+            let key = key.map(|key| outlook.id(&Target::Keys(collection.name.clone()), &key));
+            let deriver = Deriver { collection, resolver: &Isolated, keyring: self.run.keyring };
+            findings.push(Finding::Node(at, key, deriver.is_cosignature(&record)));
+            for site in sites::all(&record).iter().filter(|site| site.reference.hashed) {
+                let mut meanings =
+                    site.reference.targets.iter().map(|target| (target, outlook.id(target, site.name())));
+                let Some((target, id)) = meanings.find(|(_, id)| index.has(*id)) else { continue };
+                let matters = |holder: &RowId| {
+                    self.deriving(self.row(*holder))
+                        .is_some_and(|own| own.derives_names_of(target) || (collection.follows() && *holder != at))
+                };
+                findings.extend(index.holders(id).filter(matters).map(|holder| Finding::Edge(holder, at)));
+            }
+            Ok(())
+        });
+        let mut schedule = Schedule { edges: Vec::new(), nodes: vec![Node::default(); self.rows.len()] };
+        for finding in findings {
+            match finding {
+                Finding::Node(at, key, is_cosignature) => {
+                    let node = &mut schedule.nodes[at as usize];
+                    (node.key, node.is_cosignature) = (key, is_cosignature);
+                }
+                Finding::Edge(target, dependent) => {
+                    schedule.edges.push((target, dependent));
+                    schedule.nodes[dependent as usize].waiting += 1;
+                }
+            }
+        }
+        schedule.edges.sort_unstable();
+        self.checkpoint().map(|()| schedule)
+    }
+
+    fn derive_batch(&mut self, batch: &[RowId], schedule: &mut Schedule, progress: &mut Progress) -> Pass {
+        let derivations = self.each(batch, |at, derivations, tally| {
+            derivations.push((*at, self.derive(*at, schedule.nodes[*at as usize], progress, tally)?));
+            Ok(())
+        });
+        self.checkpoint()?;
+        for (at, derivation) in derivations {
+            let mut key = schedule.nodes[at as usize].key;
+            if let Some(derivation) = derivation {
+                let is_dropped = !derivation.row.state.is_record();
+                if is_dropped
+                    || self.before.get(at as usize).is_none_or(|before| before.text != derivation.row.state.text)
+                {
+                    schedule.stir_dependents(at, is_dropped);
+                }
+                for (old, name, new) in derivation.renames {
+                    progress.renames.add(old, name);
+                    if Some(new) != derivation.key {
+                        progress.holders.entry(new).or_insert(at);
+                    }
+                }
+                (self.rows[at as usize], key) = (derivation.row, derivation.key);
+                let logged = self.ids.add(&derivation.log, self.host);
+                self.or_halt(logged)?;
+            }
+            let Some(key) = key else { continue };
+            let rival = *progress.holders.entry(key).or_insert(at);
+            if rival != at
+                && let Some((survivor, other)) = self.or_halt(self.merge(rival, at))?
+            {
+                self.rows[other as usize].state.kind = Kind::Merged(survivor);
+                progress.holders.insert(key, survivor);
+                schedule.stir_dependents(other, false);
+            }
+        }
+        Ok(())
+    }
+
+    /// None if the row stays as it is.
+    fn derive(&self, at: RowId, node: Node, progress: &Progress, tally: &mut Tally) -> Edited<Option<Derivation<'a>>> {
+        let mut row = self.row(at).clone();
+        let Some(collection) = self.deriving(&row).filter(|_| row.is_stale || node.is_stirred) else { return Ok(None) };
+        let dropped = |mut row: Row<'a>| {
+            row.state.kind = Kind::Dropped;
+            Ok(Some(Derivation { row, key: None, renames: Vec::new(), log: String::new() }))
+        };
+        if node.is_cosignature && node.has_lost_target {
+            return dropped(row);
+        }
+        let mut record = self.settled_record(at)?;
+        let before = self.namespaces.offers(at, &record)?;
+        let is_hashed = |site: &Site<'_>| site.reference.hashed;
+        let is_remapped = progress.renames.apply(&self.namespaces, at, &mut record, is_hashed)?;
+        if !(row.is_stale || is_remapped || collection.follows()) {
+            return Ok(None);
+        }
+        let lookup = Lookup { table: self, index: &progress.renames.before, recent: Some(&progress.holders) };
+        let signatures = Deriver { collection, resolver: &lookup, keyring: self.run.keyring }.recompute(&mut record)?;
+        if signatures.dropped {
+            return dropped(row);
+        }
+        row.signatures = row.signatures.and(signatures);
+        let after = self.namespaces.offers(at, &record)?;
+        let key = after
+            .iter()
+            .find(|offer| offer.bearer == Bearer::Record && collection.has_unique_keys())
+            .map(|offer| offer.id);
+        let (mut renames, mut log) = (Vec::new(), String::new());
+        for rename in self.namespaces.renames(&before, &after) {
+            let (namespace, old) = (self.namespaces.get(rename.old.namespace), rename.old);
+            if namespace.target.collection().is_some() && !row.is_new {
+                let (of, scope) = (namespace.label.clone(), old.scope.to_string());
+                log += &IdLog::line(&IdChange { of, scope, old: old.name.to_string(), new: rename.new.to_string() });
+            }
+            renames.push((old.id, rename.new.clone(), NameId::new(&namespace.label, &old.scope, &rename.new)));
+        }
+        Ok(Some(Derivation { row: self.save(row, &mut record, tally)?, key, renames, log }))
+    }
+
+    /// Which of two records with one key survives, and which gives way. None if their collection does not merge.
+    pub(super) fn merge(&self, first: RowId, second: RowId) -> Edited<Option<(RowId, RowId)>> {
+        let Some(merge) = self.deriving(self.row(second)).and_then(|collection| collection.merge.as_ref()) else {
+            return Ok(None);
+        };
+        let (first, second) = (first.min(second), first.max(second));
+        let records = [self.settled_record(first)?, self.settled_record(second)?];
+        let both = |expr| {
+            Ok::<_, Diagnostic>([
+                Bindings::new(&records[0], &Isolated).eval(expr)?,
+                Bindings::new(&records[1], &Isolated).eval(expr)?,
+            ])
+        };
+        let [ours, theirs] = both(&merge.same)?;
+        if ours != theirs {
+            let (key, other) = (records[1].key().unwrap_or_default(), &records[0].shown.file);
+            let message = format!(
+                "this record and {other} both have the key `{key}`, but `{}` gives {} and {}",
+                merge.same.source().trim(),
+                shown(&theirs),
+                shown(&ours)
+            );
+            let problem = Diagnostic::new("merge-conflict", message)
+                .with_hint("they are not the same fact; one of them must get another key");
+            return Err(records[1].blame(&[], problem));
+        }
+        let is_second_first = match &merge.first {
+            Some(order) if !self.row(second).is_new => both(order).map(|[ours, theirs]| compare(&theirs, &ours))?,
+            _ => std::cmp::Ordering::Equal,
+        };
+        // In a tie, the one that needs no change stays.
+        let is_changed = |at| self.row(at).is_edited || self.has_moved(self.row(at));
+        Ok(Some(if is_second_first.then(is_changed(second).cmp(&is_changed(first))).is_lt() {
+            (second, first)
+        } else {
+            (first, second)
+        }))
+    }
+
+    /// Fails if a record that must be derived never got its turn, and lists the cycle that it waits for.
+    fn refuse_cycle(&self, schedule: &Schedule) -> Pass {
+        let waits = |at: RowId| schedule.nodes[at as usize].waiting > 0;
+        let is_due = |at: &RowId| waits(*at) && (self.row(*at).is_stale || schedule.nodes[*at as usize].is_stirred);
+        let Some(mut at) = self.all().find(is_due) else { return Ok(()) };
+        let awaited: HashMap<RowId, RowId> = schedule
+            .edges
+            .iter()
+            .filter(|(target, _)| waits(*target))
+            .map(|(target, dependent)| (*dependent, *target))
+            .collect();
+        let (mut path, mut seen) = (Vec::new(), HashMap::default());
+        while !seen.contains_key(&at) {
+            seen.insert(at, path.len());
+            path.push(at);
+            at = awaited.get(&at).copied().unwrap_or(at);
+        }
+        let cycle = &path[seen.get(&at).copied().unwrap_or(0)..];
+        let mut files: Vec<String> =
+            cycle.iter().take(20).map(|at| self.shown(self.row(*at)).file.to_string()).collect();
+        files.extend((cycle.len() > 20).then(|| format!("({} more)", cycle.len() - 20)));
+        files.extend(files.first().cloned());
+        let problem = Diagnostic::new(
+            "reference-cycle",
+            format!("no ids can satisfy this cycle of references: {}", files.join(" -> ")),
+        )
+        .with_hint("break the cycle, or declare a reference that no id covers with `hashed: false`");
+        self.or_halt(Err(problem.at(self.location(self.row(at)))))
+    }
+}

@@ -1,0 +1,184 @@
+//! Makes the links in Markdown follow the files that a change has moved.
+
+use foldhash::{HashMap, HashSet};
+use restow_document::{Format, Map, Text, Value};
+
+use super::table::{Kind, Pass, Row, RowId, State, Table};
+use crate::bindings::{Bindings, Isolated};
+use crate::expr::Expr;
+use crate::links::{LinkError, LinkPlace, Relinker, Site, SiteFile};
+use crate::path::scalar_text;
+use crate::plan::Position;
+use crate::run::{Tally, Task, blame_link};
+use crate::{Checked, Diagnostic};
+
+impl<'a> Table<'a> {
+    /// Relinks from the given states, or those at the start of the step. Gives the states that links agree with now, if
+    /// those are other ones.
+    pub(super) fn relink(&mut self, since: Option<&[State<'a>]>) -> Pass<Option<Vec<State<'a>>>> {
+        let before = since.unwrap_or(&self.before);
+        if !self.run.reads_links || !self.rows.iter().any(|row| self.has_links(row)) {
+            return Ok(None);
+        }
+        let has_shifted = |(row, old): (&Row<'a>, &State<'a>)| {
+            row.state.file() != old.file()
+                || row.state.is_gone() != old.is_gone()
+                || (row.state.text != old.text && self.url(row, &row.state).is_some())
+        };
+        if self.rows.len() == before.len() && !self.rows.iter().zip(before).any(has_shifted) {
+            return Ok(None);
+        }
+        let mut relinkers = HashMap::default();
+        let pairs = self.rows.iter().zip(before).filter(|(row, _)| self.has_links(row));
+        for (from, to) in pairs.map(|(row, old)| (&old.place.store, &row.state.place.store)).collect::<HashSet<_>>() {
+            let (old, new) = (self.site(from, Some(before))?, self.site(to, None)?);
+            relinkers.insert((from.clone(), to.clone()), Relinker::new(old, new, self.moves(before, from, to)));
+        }
+        let rewritten = self.each(0..before.len() as RowId, |at, rewritten, tally| {
+            let (row, old) = (self.row(at), &before[at as usize].place);
+            if let Some(relinker) =
+                relinkers.get(&(old.store.clone(), row.state.place.store.clone())).filter(|_| self.has_links(row))
+            {
+                let broken = tally.counts.links_broken;
+                rewritten.extend(self.relink_row(relinker, row, &old.file, tally)?.map(|row| (at, row)));
+                if since.is_some() {
+                    tally.counts.links_broken = broken;
+                }
+            }
+            Ok(())
+        });
+        self.replace(rewritten);
+        self.checkpoint().map(|()| Some(self.rows.iter().map(|row| row.state.clone()).collect()))
+    }
+
+    fn has_links(&self, row: &Row<'a>) -> bool {
+        let is_open = self.store(&row.state.place.store).is_some_and(|store| !self.run.stores[store].is_frozen);
+        is_open
+            && match row.state.kind {
+                Kind::Page | Kind::Undecodable => true,
+                Kind::Record(syntax) => {
+                    syntax.format == Format::Markdown
+                        && self.schemas(row).collections(&row.state.collection).all(|own| own.links)
+                }
+                _ => false,
+            }
+    }
+
+    /// The files that went from one store to another, or within one. A merged record's goes to that of its survivor.
+    fn moves(&self, before: &[State<'a>], from: &str, to: &str) -> Vec<(Text, Text)> {
+        let (mut stays, mut moves) = (HashSet::default(), HashMap::default());
+        for (at, old) in (0..)
+            .zip(before)
+            .filter(|(_, old)| !old.is_gone() && !matches!(old.kind, Kind::Filler) && old.place.store == from)
+        {
+            let new = &self.row(self.survivor(at)).state;
+            match new.file() {
+                _ if new.is_gone() => {}
+                file if file == old.file() => drop(stays.insert(&old.place.file)),
+                (store, _) if store == to => drop(moves.entry(&old.place.file).or_insert(&new.place.file)),
+                _ => {}
+            }
+        }
+        moves.into_iter().filter(|(old, _)| !stays.contains(old)).map(|(old, new)| (old.clone(), new.clone())).collect()
+    }
+
+    /// What gives a row's address.
+    fn url(&self, row: &Row<'a>, state: &State<'a>) -> Option<&'a Expr> {
+        let (declared, is_page) = match state.kind {
+            Kind::Record(syntax) => {
+                let mut definitions: Vec<_> = self.schemas(row).collections(&state.collection).collect();
+                // A record that has not been through the step is described by the schema before it.
+                if !std::ptr::eq(state, &row.state) {
+                    definitions.reverse();
+                }
+                (definitions.iter().find_map(|own| own.url.as_ref()), syntax.format == Format::Markdown)
+            }
+            kind => (None, matches!(kind, Kind::Page)),
+        };
+        match self.run.task {
+            Task::Move { url, .. } if is_page => declared.or(url),
+            _ => declared,
+        }
+    }
+
+    /// The files of each store.
+    pub(super) fn sites(&self) -> Pass<Vec<Site>> {
+        self.run.stores.iter().map(|store| self.site(&store.name, None)).collect()
+    }
+
+    /// A store's files, in some earlier states or else now.
+    fn site(&self, store: &str, states: Option<&[State<'a>]>) -> Pass<Site> {
+        let files = self.each(0..states.map_or(self.rows.len(), <[_]>::len), |at, files, _| {
+            let row = &self.rows[at];
+            let state = states.map_or(&row.state, |states| &states[at]);
+            if state.is_gone() || state.place.store != store {
+                return Ok(());
+            }
+            let record =
+                self.url(row, state).and_then(|url| Some((url, self.record_in(state, self.schemas(row), row).ok()?)));
+            let url = record.map(|(url, record)| Bindings::new(&record, &Isolated).eval(url)).transpose()?;
+            files.push(SiteFile { path: state.place.file.clone(), url: url.as_ref().and_then(scalar_text) });
+            Ok(())
+        });
+        let mut seen = HashSet::default();
+        let site = Site::new(files.into_iter().filter(|file| seen.insert(file.path.clone())));
+        let is_vault = self.store(store).is_some_and(|store| self.run.stores[store].is_vault);
+        self.checkpoint().map(|()| site.in_vault(is_vault))
+    }
+
+    fn relink_row(
+        &self,
+        relinker: &Relinker,
+        row: &Row<'a>,
+        old_file: &str,
+        tally: &mut Tally,
+    ) -> Checked<Option<Row<'a>>> {
+        let problem = |error: &LinkError| Diagnostic::new(error.code(), error).or_hint(error.hint());
+        let mut relink = |data: &Value, body: &str| {
+            relinker.relink(old_file, &row.state.place.file, data, body).inspect(|relinked| {
+                tally.counts.links_rewritten += relinked.rewritten;
+                tally.counts.links_broken += relinked.already_broken;
+            })
+        };
+        let parsed = self
+            .record_in(&row.state, self.schemas(row), row)
+            .ok()
+            .filter(|_| !matches!(row.state.kind, Kind::Undecodable));
+        if let Some(mut record) = parsed {
+            let relinked = relink(&record.data, record.body().unwrap_or_default());
+            let relinked = relinked.map_err(|errors| {
+                errors.iter().map(|error| blame_link(&record, &error.at, problem(error))).collect::<Vec<_>>()
+            })?;
+            if relinked.rewritten == 0 {
+                return Ok(None);
+            }
+            relinked.data.into_iter().for_each(|data| record.data = data);
+            relinked
+                .body
+                .into_iter()
+                .try_for_each(|body| record.set(&["$body".into()], body.into(), &Position::Natural))?;
+            record.through_aliases = true;
+            return Ok(Some(self.save(row.clone(), &mut record, tally)?));
+        }
+        // A page with front matter that cannot be read is all text, as it is to the programs that show it.
+        let text = self.host.unspool(row.state.text)?;
+        let blame = |error: &LinkError| {
+            let span = if let LinkPlace::Body(span) = &error.at { Some(span.clone()) } else { None };
+            problem(error).at(self.location(row).narrowed(&text, span, 1))
+        };
+        match relink(&Map::default().into(), &text).map_err(|errors| errors.iter().map(blame).collect::<Vec<_>>())?.body
+        {
+            None => Ok(None),
+            Some(_) if matches!(row.state.kind, Kind::Undecodable) => {
+                let problem =
+                    Diagnostic::new("not-utf8", "the file has a link that must change, and its text is not UTF-8");
+                Err(problem.with_hint("save it as UTF-8 first").at(self.location(row)).into())
+            }
+            Some(text) => Ok(Some(Row {
+                state: State { text: self.host.spool(&text)?, ..row.state.clone() },
+                is_edited: true,
+                ..row.clone()
+            })),
+        }
+    }
+}

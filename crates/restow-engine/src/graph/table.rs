@@ -1,0 +1,287 @@
+//! The rows of a run, and passes over them.
+
+use std::sync::{Mutex, MutexGuard};
+
+use foldhash::HashSet;
+use rayon::prelude::*;
+use restow_document::{Document, Syntax, Text};
+
+use super::ids::IdLog;
+use super::names::Namespaces;
+use crate::derive::Signatures;
+use crate::record::{Place, Record, Schemas};
+use crate::run::{FileRef, Host, Run, Spooled, Step, Tally, locked, render};
+use crate::tree::Edited;
+use crate::{Checked, Diagnostic, Location};
+
+/// A row's position in its table. Four bytes, since indexes hold many.
+pub(super) type RowId = u32;
+
+/// The run cannot go on. Why is in the tally.
+pub(super) struct Halted;
+
+pub(super) type Pass<T = ()> = Result<T, Halted>;
+
+pub(super) struct Table<'a> {
+    pub(super) run: &'a Run<'a>,
+    pub(super) host: &'a dyn Host,
+    pub(super) files: Vec<FileRef<'a>>,
+    /// Those of one file are together and in order. New ones come last.
+    pub(super) rows: Vec<Row<'a>>,
+    pub(super) namespaces: Namespaces<'a>,
+    /// The step that is under way.
+    pub(super) step: Option<&'a Step<'a>>,
+    /// The rows as that step found them, if anything needs to know.
+    pub(super) before: Vec<State<'a>>,
+    pub(super) ids: IdLog,
+    pub(super) tally: Mutex<Tally>,
+}
+
+/// What a row is at one time.
+#[derive(Clone)]
+pub(super) struct State<'a> {
+    pub(super) text: Spooled,
+    pub(super) place: Place,
+    /// Empty unless it is a record in a collection.
+    pub(super) collection: Text,
+    pub(super) kind: Kind<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Kind<'a> {
+    /// With the syntax that its text is in.
+    Record(&'a Syntax),
+    /// Markdown that is in no collection, and matters only for its links.
+    Page,
+    /// A page whose bytes are not UTF-8, so that they can be searched but not changed.
+    Undecodable,
+    /// What stands between the records of a file.
+    Filler,
+    /// A file that is not read.
+    Attachment,
+    /// Nothing any more: an operation removed it.
+    Removed,
+    /// It gave way to another record.
+    Merged(RowId),
+    /// A co-signature that could not be made again.
+    Dropped,
+    /// A filler whose records are all gone.
+    Vanished,
+}
+
+#[derive(Clone)]
+pub(super) struct Row<'a> {
+    pub(super) state: State<'a>,
+    /// The file that it was read from or cut from.
+    pub(super) source: Option<u32>,
+    /// Its first line in that file.
+    pub(super) line: u32,
+    pub(super) version: u32,
+    /// A hash of the key that it had at first.
+    pub(super) first_key: u32,
+    pub(super) signatures: Signatures,
+    pub(super) is_new: bool,
+    /// Its text is not the one that was read.
+    pub(super) is_edited: bool,
+    /// Its schema is not the one that it was checked by.
+    pub(super) has_new_schema: bool,
+    /// The step that is under way applies to it.
+    pub(super) is_in_step: bool,
+    /// What it derives may be out of date.
+    pub(super) is_stale: bool,
+    /// It is invalid, and the run leaves it alone.
+    pub(super) is_skipped: bool,
+}
+
+impl State<'_> {
+    pub(super) fn is_gone(&self) -> bool {
+        matches!(self.kind, Kind::Removed | Kind::Merged(_) | Kind::Dropped | Kind::Vanished)
+    }
+
+    pub(super) fn is_record(&self) -> bool {
+        matches!(self.kind, Kind::Record(_))
+    }
+
+    pub(super) fn file(&self) -> (&str, &str) {
+        (&self.place.store, &self.place.file)
+    }
+}
+
+impl<'a> Row<'a> {
+    pub(super) fn new(state: State<'a>, source: Option<u32>, version: usize) -> Self {
+        Self {
+            line: u32::try_from(state.place.line).unwrap_or(u32::MAX),
+            state,
+            source,
+            version: version as u32,
+            first_key: 0,
+            signatures: Signatures::default(),
+            is_new: false,
+            is_edited: false,
+            has_new_schema: false,
+            is_in_step: false,
+            is_stale: false,
+            is_skipped: false,
+        }
+    }
+
+    /// The row of a record that is in no file yet. It gets its state from [`Table::save`].
+    pub(super) fn created(source: Option<u32>, version: usize) -> Self {
+        let state =
+            State { text: Spooled::default(), place: Place::new("", ""), collection: Text::new(), kind: Kind::Removed };
+        Self { is_new: true, is_in_step: true, is_stale: true, ..Self::new(state, source, version) }
+    }
+}
+
+impl<'a> Table<'a> {
+    pub(super) fn tally(&self) -> MutexGuard<'_, Tally> {
+        locked(&self.tally)
+    }
+
+    pub(super) fn row(&self, at: RowId) -> &Row<'a> {
+        &self.rows[at as usize]
+    }
+
+    pub(super) fn all(&self) -> std::ops::Range<RowId> {
+        0..self.rows.len() as RowId
+    }
+
+    /// Stops the run if anything has gone wrong.
+    pub(super) fn checkpoint(&self) -> Pass {
+        if self.tally().errors.is_empty() && self.host.proceed().is_ok() { Ok(()) } else { Err(Halted) }
+    }
+
+    /// The value, or a halt with the problems noted.
+    pub(super) fn or_halt<T, E: Into<Vec<Diagnostic>>>(&self, result: Result<T, E>) -> Pass<T> {
+        self.tally().note(result).ok_or(Halted)
+    }
+
+    /// Works on some items in parallel, and gives the results in order. Problems go to the tally.
+    pub(super) fn each<I: Send, T: Send>(
+        &self,
+        items: impl IntoParallelIterator<Item = I, Iter: IndexedParallelIterator>,
+        work: impl Fn(I, &mut Vec<T>, &mut Tally) -> Checked<()> + Sync,
+    ) -> Vec<T> {
+        let items = items.into_par_iter().with_min_len(4).filter(|_| self.host.proceed().is_ok());
+        let shares = items.fold(<(Vec<T>, Tally)>::default, |(mut results, mut tally), item| {
+            let done = work(item, &mut results, &mut tally);
+            tally.note(done);
+            (results, tally)
+        });
+        let shares = shares.flat_map_iter(|(results, tally)| {
+            self.tally().add(tally);
+            results
+        });
+        shares.collect()
+    }
+
+    /// As [`Self::each`], on every record that `wanted` picks.
+    pub(super) fn each_record<T: Send>(
+        &self,
+        wanted: impl Fn(&Row<'a>) -> bool + Sync,
+        work: impl Fn(RowId, Record<'a>, &mut Vec<T>, &mut Tally) -> Checked<()> + Sync,
+    ) -> Vec<T> {
+        self.each(self.all(), |at, results, tally| match self.row(at) {
+            row if row.state.is_record() && wanted(row) => work(at, self.record(at)?, results, tally),
+            _ => Ok(()),
+        })
+    }
+
+    pub(super) fn replace(&mut self, rows: impl IntoIterator<Item = (RowId, Row<'a>)>) {
+        rows.into_iter().for_each(|(at, row)| self.rows[at as usize] = row);
+    }
+
+    /// The schemas that describe a row now.
+    pub(super) fn schemas(&self, row: &Row<'a>) -> Schemas<'a> {
+        let migration = self.step.and_then(|step| step.migration).filter(|_| row.is_in_step);
+        migration.map_or_else(|| Schemas::only(self.run.schema(row.version as usize)), |migration| migration.schemas)
+    }
+
+    /// Where the user can find a row.
+    pub(super) fn shown(&self, row: &Row<'a>) -> Place {
+        match row.source.filter(|_| !row.is_new).map(|source| self.files[source as usize]) {
+            Some(file) => {
+                Place { line: row.line as usize, ..Place::new(self.run.stores[file.store].name.clone(), file.path) }
+            }
+            None => row.state.place.clone(),
+        }
+    }
+
+    pub(super) fn location(&self, row: &Row<'a>) -> Location {
+        self.shown(row).location()
+    }
+
+    pub(super) fn has_moved(&self, row: &Row<'a>) -> bool {
+        let source = row.source.filter(|_| !row.is_new).map(|source| self.files[source as usize]);
+        source.is_none_or(|file| (self.run.stores[file.store].name.as_str(), file.path) != row.state.file())
+    }
+
+    /// A record as it is now.
+    pub(super) fn record(&self, at: RowId) -> Edited<Record<'a>> {
+        let row = self.row(at);
+        let mut record = self.record_in(&row.state, self.schemas(row), row)?;
+        let before = self.before.get(at as usize).filter(|before| before.text != row.state.text);
+        if let Some(State { text, kind: Kind::Record(syntax), .. }) =
+            before.filter(|_| self.run.reads_old || record.key().is_none())
+            && let Ok(old) = Document::parse(self.host.unspool(*text)?, syntax)
+        {
+            record.old = old.root().clone();
+        }
+        Ok(record)
+    }
+
+    /// A record or page as it was at some time.
+    pub(super) fn record_in(&self, state: &State<'a>, schemas: Schemas<'a>, row: &Row<'a>) -> Edited<Record<'a>> {
+        let syntax = match state.kind {
+            Kind::Record(syntax) => syntax,
+            _ => crate::schema::plain_syntax("page.md")?,
+        };
+        let text = self.host.unspool(state.text)?;
+        let mut record = Record::parse(schemas, state.collection.clone(), self.shown(row), &text, syntax)?;
+        record.place = state.place.clone();
+        Ok(record)
+    }
+
+    /// A row with a record's changes. What it derives is stale if anything changed.
+    pub(super) fn save(&self, mut row: Row<'a>, record: &mut Record<'a>, tally: &mut Tally) -> Edited<Row<'a>> {
+        let syntax = record.syntax()?;
+        if render(record, tally)? {
+            row.state.text = self.host.spool(record.text())?;
+            (row.is_edited, row.is_stale) = (true, true);
+        }
+        row.is_stale |= row.state.place != record.place;
+        if !matches!(row.state.kind, Kind::Page) {
+            row.state.kind = Kind::Record(syntax);
+        }
+        (row.state.place, row.state.collection) = (record.place.clone(), record.collection.clone());
+        Ok(row)
+    }
+
+    pub(super) fn begin(&mut self, step: Option<&'a Step<'a>>) {
+        self.step = step;
+        self.before = self.rows.par_iter().map(|row| row.state.clone()).collect();
+    }
+
+    pub(super) fn end(&mut self) {
+        (self.step, self.before) = (None, Vec::new());
+        self.rows.par_iter_mut().for_each(|row| (row.is_in_step, row.is_stale) = (false, false));
+    }
+
+    /// Goes back to the rows as they were loaded, and leaves some files alone from now on.
+    pub(super) fn restart(&mut self, rows: Vec<Row<'a>>, tally: Tally, skipped: &HashSet<Text>) {
+        (self.rows, self.tally, self.ids) = (rows, tally.into(), IdLog::default());
+        self.rows.iter_mut().for_each(|row| row.is_skipped = skipped.contains(&row.state.place.file));
+        self.end();
+    }
+
+    /// The position of a store.
+    pub(super) fn store(&self, name: &str) -> Option<usize> {
+        self.run.stores.iter().position(|store| store.name == name)
+    }
+
+    /// Whether the run must leave a row as it is.
+    pub(super) fn is_frozen(&self, row: &Row<'a>) -> bool {
+        let source = row.source.filter(|_| !row.is_new).map(|source| self.files[source as usize].store);
+        row.is_skipped || source.is_some_and(|store| self.run.stores[store].is_frozen)
+    }
+}

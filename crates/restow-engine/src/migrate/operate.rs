@@ -1,0 +1,373 @@
+//! What each operation does to a record.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use restow_document::{Data, Document, Entry, Text, Value};
+
+use super::edges;
+use crate::Diagnostic;
+use crate::bindings::{Bindings, Resolver};
+use crate::expr::Variable;
+use crate::path::{Match, Path, Segment, lookup, scalar_text};
+use crate::plan::{Action, Destination, IfExists, Operation, Position, RECORD_DEPTH, Source};
+use crate::record::{Pseudo, Record};
+use crate::run::{Hits, Step, Tally};
+use crate::tree::{self, Edited};
+
+/// Whether a record is still there after its operations.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Fate {
+    Kept,
+    Removed,
+}
+
+/// A node on its way from one record to another.
+pub(crate) struct Delivery {
+    /// The place of the rename among the operations.
+    pub(crate) operation: usize,
+    /// The canonical path that it goes to.
+    pub(crate) to: Vec<Text>,
+    pub(crate) entry: Entry,
+    /// Whether it is all of its record.
+    pub(crate) is_whole: bool,
+    pub(crate) document: Option<Arc<Document>>,
+}
+
+/// Runs the operations of a step on records, one at a time.
+pub(crate) struct Operator<'o> {
+    step: &'o Step<'o>,
+    resolver: &'o dyn Resolver,
+    tally: &'o mut Tally,
+    /// The nodes that have left their records.
+    pub(crate) deliveries: Vec<Delivery>,
+}
+
+impl<'o> Operator<'o> {
+    pub(crate) fn new(step: &'o Step<'o>, resolver: &'o dyn Resolver, tally: &'o mut Tally) -> Self {
+        Self { step, resolver, tally, deliveries: Vec::new() }
+    }
+
+    /// Runs those of a range of operations that name the record.
+    pub(crate) fn run(&mut self, record: &mut Record<'_>, range: Range<usize>) -> Edited<Fate> {
+        let operations = self.step.operations;
+        let mut start = range.start;
+        while let Some(at) = operations.next(start, || record.key()).filter(|at| *at < range.end) {
+            start = at + 1;
+            let operation = &operations.list()[at];
+            if operation.target.0[0].admits(&record.collection) {
+                let fate =
+                    self.apply(at, operation, record).map_err(|problem| problem.caused_by(operation.id.clone()))?;
+                if fate == Fate::Removed {
+                    return Ok(fate);
+                }
+            }
+        }
+        Ok(Fate::Kept)
+    }
+
+    /// The nodes that an operation names and whose condition holds, in document order.
+    fn select(&mut self, at: usize, operation: &Operation, record: &Record<'_>) -> Edited<Vec<Match>> {
+        let (there, to_make) = operation.inner().split_at(operation.existing - RECORD_DEPTH);
+        let needs_mapping = !to_make.is_empty() && there.last() == Some(&Segment::Deep);
+        let (mut selected, mut hits) = (Vec::new(), 0);
+        for (mut found, value) in record.find(there) {
+            if needs_mapping && value.as_map().is_none() {
+                continue;
+            }
+            hits += 1;
+            found.keys.extend(to_make.iter().filter_map(Segment::key).cloned());
+            if Bindings::new(record, self.resolver).of_match(&found).test(operation.condition.as_ref())? {
+                selected.push(found);
+            }
+        }
+        if hits > 0 {
+            self.tally.hit(self.step.offset + at, Hits { found: hits, matched: selected.len() });
+        }
+        Ok(selected)
+    }
+
+    fn apply(&mut self, at: usize, operation: &Operation, record: &mut Record<'_>) -> Edited<Fate> {
+        let matches = self.select(at, operation, record)?;
+        let Some(first) = matches.first() else { return Ok(Fate::Kept) };
+        record.through_aliases |= operation.through_aliases;
+        match &operation.action {
+            Action::Remove if first.keys.is_empty() => return Ok(Fate::Removed),
+            Action::Remove => remove(record, &matches)?,
+            Action::Add(source) => self.write(operation, source, operation.if_exists, record, &matches)?,
+            Action::Set(source) => self.write(operation, source, Some(IfExists::Replace), record, &matches)?,
+            Action::Transform { with, may_remove } => self.transform(operation, with, may_remove, record, &matches)?,
+            Action::Rename(to) => return self.rename(at, operation, to, record, &matches),
+            Action::AddEdge(to) => {
+                each(record, matches.iter(), |record, keys| edges::add(record, keys, to, &operation.position))?
+            }
+            Action::RemoveEdge { to, redirected } => {
+                each(record, matches.iter(), |record, keys| edges::remove(record, keys, to, *redirected))?;
+            }
+        }
+        Ok(Fate::Kept)
+    }
+
+    /// The value that an operation writes, as seen through some bindings.
+    pub(crate) fn value(
+        operation: &Operation,
+        source: &Source,
+        bindings: Bindings<'_>,
+        old: Option<&Value>,
+    ) -> Edited<Value> {
+        let value = match source {
+            Source::Literal(value) => value.clone(),
+            Source::Computed(expr) => bindings.eval(expr)?,
+            Source::Mapped(map) => {
+                let key = old.and_then(|old| scalar_text(old).or((old.data == Data::Null).then(|| "null".into())));
+                key.and_then(|key| map.get(&key)).or(old).cloned().unwrap_or_default()
+            }
+        };
+        if !operation.as_date || value.data == Data::Null {
+            return Ok(value);
+        }
+        value.as_str().and_then(Value::date).ok_or_else(|| {
+            Diagnostic::new("not-a-date", format!("{} is not a date", crate::validate::shown(&value)))
+                .with_hint("`as: date` takes a string such as 2024-05-31 or 2024-05-31T08:00:00Z")
+        })
+    }
+
+    fn write(
+        &self,
+        operation: &Operation,
+        source: &Source,
+        if_exists: Option<IfExists>,
+        record: &mut Record<'_>,
+        matches: &[Match],
+    ) -> Edited {
+        // All values are computed first, so that none sees what another wrote.
+        let mut writes = Vec::with_capacity(matches.len());
+        for found in matches.iter().filter(|found| if_exists != Some(IfExists::Keep) || !record.holds(&found.keys)) {
+            let value = Self::value(operation, source, Bindings::new(record, self.resolver).of_match(found), None);
+            writes.push((found, value.map_err(|problem| record.locate(&found.keys, problem))?));
+        }
+        for (found, value) in writes.into_iter().rev() {
+            let written = deposit(record, &found.keys, Entry::new("", value), if_exists, &operation.position);
+            written.map_err(|problem| record.locate(&found.keys, problem))?;
+        }
+        Ok(())
+    }
+
+    fn transform(
+        &self,
+        operation: &Operation,
+        with: &Source,
+        may_remove: &[Path],
+        record: &mut Record<'_>,
+        matches: &[Match],
+    ) -> Edited {
+        let reads_record = matches!(with, Source::Computed(expr) if expr.uses(Variable::Record));
+        let nests = operation.target.0.contains(&Segment::Deep);
+        let before = (reads_record && !nests && matches.len() > 1).then(|| record.clone());
+        // Children first, so that under `**` a parent's expression sees them changed.
+        each(record, matches.iter().rev(), |record, keys| {
+            let seen = before.as_ref().unwrap_or(record);
+            let old = seen.get(keys).unwrap_or_default();
+            let new = Self::value(operation, with, Bindings::new(seen, self.resolver).of_value(keys), Some(&old))?;
+            check_kept(&old, &new, may_remove)?;
+            drop(old);
+            record.set(keys, new, &Position::Natural)
+        })
+    }
+
+    fn rename(
+        &mut self,
+        at: usize,
+        operation: &Operation,
+        to: &Destination,
+        record: &mut Record<'_>,
+        matches: &[Match],
+    ) -> Edited<Fate> {
+        let is_whole = operation.inner().is_empty();
+        if is_whole && to.path.0.len() == RECORD_DEPTH {
+            let renamed = match destination(operation, to, 0, record, &Match::default()).as_slice() {
+                [collection, key] => record.rekey(collection, key),
+                _ => Ok(()),
+            };
+            return renamed.map(|()| Fate::Kept).map_err(|problem| record.locate(&[], problem));
+        }
+        let crosses = operation.crosses_records();
+        let mut ordered: Vec<&Match> = matches.iter().collect();
+        if operation.target.0.contains(&Segment::Deep) {
+            ordered.sort_by_key(|found| std::cmp::Reverse(found.keys.len()));
+        }
+        let skipped = if crosses { 0 } else { RECORD_DEPTH };
+        let destinations: Vec<_> =
+            ordered.iter().map(|found| destination(operation, to, skipped, record, found)).collect();
+        // Items leave their lists last and together, so that the indexes hold until then.
+        let mut items = Vec::new();
+        for (found, to) in ordered.into_iter().zip(destinations) {
+            let from = &found.keys;
+            let is_item = from
+                .split_last()
+                .is_some_and(|(_, parent)| lookup(&record.data, parent).is_some_and(|held| held.as_list().is_some()));
+            let leaves_list = is_item && (crosses || !(to.starts_with(from) || from.starts_with(&to)));
+            let mut entry = None;
+            if leaves_list {
+                items.push(from.as_slice());
+                entry = record.get(from).map(|item| Entry::new("", item));
+            }
+            let moved = match (crosses, entry) {
+                (true, entry) => self.send(at, record, from, entry, to),
+                (false, Some(entry)) => deposit(record, &to, entry, operation.if_exists, &operation.position),
+                (false, None) => relocate(record, from, &to, operation),
+            };
+            moved.map_err(|problem| record.locate(from, problem))?;
+        }
+        tree::remove_all(&mut record.data, &items)?;
+        Ok(if is_whole && crosses { Fate::Removed } else { Fate::Kept })
+    }
+
+    fn send(
+        &mut self,
+        operation: usize,
+        record: &mut Record<'_>,
+        from: &[Text],
+        entry: Option<Entry>,
+        to: Vec<Text>,
+    ) -> Edited {
+        let entry = match entry {
+            Some(entry) => entry,
+            None if !from.is_empty() => record.take(from)?,
+            None if record.holds(&["$body".into()]) => {
+                return Err(Diagnostic::new(
+                    "body-would-be-lost",
+                    "the record has a body, and a field cannot hold one",
+                )
+                .with_hint("first rename `$body` to a field"));
+            }
+            None => Entry::new("", record.data.clone()),
+        };
+        self.deliveries.push(Delivery {
+            operation,
+            to,
+            entry,
+            is_whole: from.is_empty(),
+            document: record.document().cloned(),
+        });
+        Ok(())
+    }
+}
+
+fn each<'m>(
+    record: &mut Record<'_>,
+    mut matches: impl Iterator<Item = &'m Match>,
+    mut change: impl FnMut(&mut Record<'_>, &[Text]) -> Edited,
+) -> Edited {
+    matches.try_for_each(|found| change(record, &found.keys).map_err(|problem| record.locate(&found.keys, problem)))
+}
+
+fn remove(record: &mut Record<'_>, matches: &[Match]) -> Edited {
+    if matches.len() == 1 {
+        return each(record, matches.iter(), |record, keys| record.take(keys).map(drop));
+    }
+    let paths: Vec<&[Text]> = matches.iter().map(|found| found.keys.as_slice()).collect();
+    tree::remove_all(&mut record.data, &paths).map_err(|problem| record.locate(&[], problem))
+}
+
+/// The keys of a rename's new path for one match, without the first `skipped` segments.
+fn destination(
+    operation: &Operation,
+    to: &Destination,
+    skipped: usize,
+    record: &Record<'_>,
+    found: &Match,
+) -> Vec<Text> {
+    let [collection_is_wild, key_is_wild] = [0, 1].map(|at| operation.target.0[at].key().is_none());
+    let outer = usize::from(collection_is_wild) + usize::from(key_is_wild);
+    let mut repeats = to.repeats.iter();
+    let mut keys = Vec::with_capacity(to.path.0.len());
+    for (at, segment) in to.path.0.iter().enumerate() {
+        let wildcard = if segment.key().is_none() { repeats.next().copied() } else { None };
+        match wildcard {
+            _ if at < skipped => {}
+            None => keys.extend(segment.key().cloned()),
+            Some(0) if collection_is_wild => keys.push(record.collection.clone()),
+            Some(wildcard) if wildcard < outer => keys.push(record.key().unwrap_or_default()),
+            Some(wildcard) => keys.extend(
+                found.captures.get(wildcard - outer).into_iter().flat_map(|at| &found.keys[at.clone()]).cloned(),
+            ),
+        }
+    }
+    keys
+}
+
+/// Moves a node inside its record.
+fn relocate(record: &mut Record<'_>, from: &[Text], to: &[Text], operation: &Operation) -> Edited {
+    if from == to {
+        return Ok(());
+    }
+    let is_data = [from, to].iter().all(|keys| Pseudo::of(keys).is_none());
+    if is_data && (operation.position == Position::Natural || from.is_empty()) {
+        let are_siblings = from.len() == to.len() && to.starts_with(&from[..from.len().saturating_sub(1)]);
+        if are_siblings && operation.if_exists == Some(IfExists::Replace) && record.holds(to) {
+            record.take(to)?;
+        }
+        if tree::rename_in_place(&mut record.data, from, to)? {
+            return Ok(());
+        }
+    }
+    let vacates = to.starts_with(from) || (from.starts_with(to) && is_only_content(&record.data, from, to.len()));
+    if !vacates && operation.if_exists.is_none() && record.holds(to) {
+        return Err(record.blame(to, occupied(to)));
+    }
+    let entry = record.take(from)?;
+    let if_exists = if vacates { Some(IfExists::Replace) } else { operation.if_exists };
+    deposit(record, to, entry, if_exists, &operation.position)
+}
+
+/// Whether the node at `keys` is all that its ancestor at `depth` holds, so that it can take that one's place.
+fn is_only_content(root: &Value, keys: &[Text], depth: usize) -> bool {
+    (depth..keys.len())
+        .all(|depth| lookup(root, &keys[..depth]).is_some_and(|holder| crate::path::children(holder).nth(1).is_none()))
+}
+
+fn occupied(keys: &[Text]) -> Diagnostic {
+    let what = if keys.is_empty() { "the record".to_owned() } else { format!("`{}`", Path::of(keys)) };
+    Diagnostic::new("already-exists", format!("{what} is there already"))
+        .with_hint("say what to do with `if-exists`: keep, replace or merge")
+}
+
+/// Puts an entry at some keys, whether or not something is there.
+pub(crate) fn deposit(
+    record: &mut Record<'_>,
+    keys: &[Text],
+    entry: Entry,
+    if_exists: Option<IfExists>,
+    position: &Position,
+) -> Edited {
+    if !record.holds(keys) {
+        return record.insert(keys, entry, position);
+    }
+    let value = match if_exists.ok_or_else(|| occupied(keys))? {
+        IfExists::Keep => return Ok(()),
+        IfExists::Replace => entry.value,
+        IfExists::Merge if Pseudo::of(keys).is_none() => {
+            return tree::merge(tree::node_mut(&mut record.data, keys)?, entry.value);
+        }
+        IfExists::Merge => {
+            return Err(Diagnostic::new("merge-conflict", format!("`{}` cannot be merged", Path::of(keys))));
+        }
+    };
+    record.set(keys, value, position)
+}
+
+/// A reshape must not drop keys unless the plan says that it may.
+fn check_kept(old: &Value, new: &Value, may_remove: &[Path]) -> Edited {
+    let mut lost = Vec::new();
+    tree::lost_keys(old, new, &mut Vec::new(), &mut |keys| {
+        if lost.len() < 10 && !may_remove.iter().any(|allowed| allowed.contains(keys)) {
+            lost.push(Path::of(keys).to_string().split_off(1));
+        }
+    });
+    if lost.is_empty() {
+        return Ok(());
+    }
+    Err(Diagnostic::new("keys-lost", format!("the transform's result lacks `{}`", lost.join("`, `")))
+        .with_hint(format!("carry them over, or allow it with `may-remove: [{}]`", lost.join(", "))))
+}

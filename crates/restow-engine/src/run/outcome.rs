@@ -1,0 +1,108 @@
+//! How a run ended.
+
+use super::{Counts, Run, Spooled, Step, Tally, Task};
+use crate::Diagnostic;
+use crate::plan::Operation;
+
+/// A run that succeeded.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// What it did.
+    pub counts: Counts,
+    /// The operations of the migrations that were pending, or of the edit.
+    pub operations: Vec<OperationCount>,
+    /// In a fixed order.
+    pub warnings: Vec<Diagnostic>,
+    /// The ids that it changed, as JSON Lines of [`IdChange`](super::IdChange).
+    pub ids: Vec<Spooled>,
+}
+
+/// A run that failed.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Failure {
+    /// In a fixed order.
+    pub errors: Vec<Diagnostic>,
+    /// In a fixed order.
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// How often an operation applied.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct OperationCount {
+    /// The version that its migration leads to; none in an edit.
+    pub version: Option<crate::Version>,
+    /// Its place in the plan as declared, from 0.
+    pub operation_index: usize,
+    /// Such as `rename`.
+    pub verb: &'static str,
+    /// Its path as written.
+    pub target_path: String,
+    /// The nodes that it applied to.
+    pub matches: usize,
+}
+
+/// Whether a whole store takes a step, and not only a straggler, which need not have what the step names.
+pub(crate) fn is_pending(run: &Run<'_>, step: &Step<'_>) -> bool {
+    let mut open = run.stores.iter().filter(|store| !store.is_frozen);
+    step.migration.is_none_or(|migration| open.any(|store| store.version <= migration.from))
+}
+
+/// The operations of a step that name one node, and found none.
+pub(crate) fn missing_targets(run: &Run<'_>, step: &Step<'_>, tally: &Tally) -> Vec<Diagnostic> {
+    // With a store left out or migrated earlier, the node may be in that one.
+    let takes_step = |version| step.migration.is_some_and(|migration| version <= migration.from);
+    if !run.writes() || !run.stores.iter().all(|store| !store.is_frozen && takes_step(store.version)) {
+        return Vec::new();
+    }
+    let is_missing =
+        |(number, operation): &(usize, &Operation)| operation.is_literal() && tally.hits_of(*number).found == 0;
+    let missing = step.numbered().filter(is_missing).take(100).map(|(_, operation)| {
+        let problem = Diagnostic::new("missing-target", format!("there is nothing at `{}`", operation.id.target_path));
+        step.operations
+            .blame(operation, problem.with_hint("a path with no wildcard must exist; `*` skips what is not there"))
+    });
+    missing.collect()
+}
+
+pub(super) fn conclude(run: &Run<'_>, mut tally: Tally, ids: Vec<Spooled>) -> Result<Outcome, Failure> {
+    if tally.errors.is_empty() {
+        tally.errors = run.steps.iter().flat_map(|step| missing_targets(run, step, &tally)).collect();
+    }
+    let (mut operations, mut idle) = (Vec::new(), Vec::new());
+    for step in run.steps.iter().filter(|step| tally.errors.is_empty() && run.writes() && is_pending(run, step)) {
+        for (number, operation) in step.numbered() {
+            let matches = tally.hits_of(number).matched;
+            if matches == 0 && idle.len() < 100 {
+                let problem = Diagnostic::new("no-match", format!("`{}` matches nothing", operation.id.target_path));
+                idle.push(step.operations.blame(operation, problem));
+            }
+            operations.push(OperationCount {
+                version: step.migration.map(|migration| migration.plan.to.clone()),
+                operation_index: operation.id.index,
+                verb: operation.action.verb(),
+                target_path: operation.id.target_path.clone(),
+                matches,
+            });
+        }
+    }
+    match run.task {
+        Task::Edit(_) if operations.iter().all(|operation| operation.matches == 0) => {
+            let hint = format!("{} record(s) were read; `restow inspect` lists their fields", tally.counts.read);
+            tally.errors.extend(idle.into_iter().map(|problem| problem.with_hint(&hint)));
+        }
+        _ if tally.counts.read > 0 => tally.warnings.extend(idle),
+        _ => {}
+    }
+    let Tally { counts, mut errors, mut warnings, .. } = tally;
+    Diagnostic::sort(&mut errors);
+    Diagnostic::sort(&mut warnings);
+    if errors.is_empty() {
+        Ok(Outcome { counts, operations, warnings, ids })
+    } else {
+        Err(Failure { errors, warnings })
+    }
+}

@@ -1,0 +1,200 @@
+//! A run in which each record stands alone: one read of each file, and nothing kept of it.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use rayon::prelude::*;
+use restow_document::Format;
+
+use super::pieces::{Chunk, Chunker, decode, pieces};
+use super::{Claims, FileRef, Host, Run, Tally, Task, render};
+use crate::bindings::Isolated;
+use crate::diagnostic::refuse;
+use crate::links::{Site, SiteFile};
+use crate::migrate::{Fate, Operator, Preserved};
+use crate::record::{Place, Record, Schemas};
+use crate::validate::is_mendable;
+use crate::{Checked, Diagnostic};
+
+/// A JSON Lines file can have millions of bad lines, and a list of them helps nobody.
+const MOST_PER_FILE: usize = 1000;
+
+pub(super) fn run(run: &Run<'_>, host: &dyn Host, listings: &[Vec<String>]) -> Tally {
+    let has_failed = AtomicBool::new(false);
+    let stores = listings.iter().enumerate().filter(|(store, _)| !run.stores[*store].is_frozen);
+    let tallies = stores.map(|(store, files)| {
+        let site = run.reads_links.then(|| {
+            Site::new(files.iter().map(|path| SiteFile { path: path.into(), url: None }))
+                .in_vault(run.stores[store].is_vault)
+        });
+        let stream = Stream { run, host, site, has_failed: &has_failed };
+        let wanted = files.par_iter().filter(|_| host.proceed().is_ok());
+        let tallies = wanted
+            .fold(Tally::default, |total, path| total.plus(stream.file(FileRef { store, path, is_record: true })));
+        tallies.reduce(Tally::default, Tally::plus)
+    });
+    tallies.fold(Tally::default(), Tally::plus)
+}
+
+struct Stream<'a> {
+    run: &'a Run<'a>,
+    host: &'a dyn Host,
+    site: Option<Site>,
+    /// From then on files are only checked.
+    has_failed: &'a AtomicBool,
+}
+
+/// What becomes of a record's text.
+#[expect(clippy::large_enum_variant, reason = "it lives for one record, and a box would cost an allocation")]
+enum Output<'a> {
+    Same,
+    Changed(Record<'a>),
+    Removed,
+}
+
+impl<'a> Stream<'a> {
+    fn file(&self, file: FileRef<'_>) -> Tally {
+        let mut tally = Tally::default();
+        let start = Place::new(self.run.stores[file.store].name.clone(), file.path);
+        let claims = self.run.needs(file.store, file.path).then(|| Claims::on(self.run, file.store, file.path));
+        let staged = match claims.and_then(|claims| tally.note(claims)).flatten() {
+            None => Ok(()),
+            Some(claims) if claims.format() == Format::JsonLines => self.lines(file, &claims, start, &mut tally),
+            Some(claims) => self.host.edit(file, &mut |bytes| {
+                self.text(file, &claims, bytes, &start, &mut tally).filter(|_| self.may_stage(&tally))
+            }),
+        };
+        self.host.advance();
+        if self.run.skips_invalid() && !tally.errors.is_empty() {
+            let problem = tally.errors.swap_remove(0);
+            tally = Tally::default();
+            tally.skip(problem);
+        }
+        tally.note(staged);
+        if !tally.errors.is_empty() {
+            self.has_failed.store(true, Ordering::Relaxed);
+        }
+        tally
+    }
+
+    fn may_stage(&self, tally: &Tally) -> bool {
+        tally.errors.is_empty() && self.run.writes() && !self.has_failed.load(Ordering::Relaxed)
+    }
+
+    fn lines(&self, file: FileRef<'_>, claims: &Claims<'a>, start: Place, tally: &mut Tally) -> Checked<()> {
+        let (mut source, mut chunker, mut is_rewriting) = (self.host.lines(file)?, Chunker::new(start.clone()), false);
+        let batch_length = 8 * rayon::current_num_threads().min(16);
+        loop {
+            self.host.proceed()?;
+            let (mut batch, mut bytes) = (Vec::<Chunk>::new(), 0);
+            while batch.len() < batch_length
+                && bytes < 32 << 20
+                && let Some(chunk) = chunker.next(&mut source)?
+            {
+                bytes += chunk.bytes.len();
+                batch.push(chunk);
+            }
+            if batch.is_empty() {
+                return if tally.errors.is_empty() { source.finish() } else { Ok(()) };
+            }
+            let results = batch.par_iter().with_max_len(1).map(|chunk| {
+                let mut own = Tally::default();
+                (self.text(file, claims, &chunk.bytes, &chunk.start, &mut own), own)
+            });
+            for (chunk, (changed, own)) in batch.iter().zip(results.collect::<Vec<_>>()) {
+                tally.add(own);
+                tally.warnings.truncate(MOST_PER_FILE);
+                is_rewriting |= changed.is_some();
+                if is_rewriting && self.may_stage(tally) {
+                    source.write(
+                        chunk.offset,
+                        changed.as_deref().map_or_else(|| decode(&chunk.bytes, &chunk.start), Ok)?,
+                    )?;
+                }
+                if tally.errors.len() > MOST_PER_FILE {
+                    tally.errors.truncate(MOST_PER_FILE);
+                    let message = format!("the file has more than {MOST_PER_FILE} problems; the rest are not listed");
+                    tally.errors.push(Diagnostic::new("too-many-problems", message).at(start.location()));
+                    return Ok(());
+                }
+            }
+        }
+    }
+
+    /// The new text of a file or of a chunk, if any byte changes.
+    fn text(
+        &self,
+        file: FileRef<'_>,
+        claims: &Claims<'a>,
+        bytes: &[u8],
+        start: &Place,
+        tally: &mut Tally,
+    ) -> Option<String> {
+        let text = tally.note(decode(bytes, start))?;
+        let (mut output, mut offset) = (None::<String>, 0);
+        for (piece, place) in pieces(text, claims.format(), start) {
+            let result = place.map_or(Ok(Output::Same), |place| self.record(file, claims, place, piece, tally));
+            let new = tally.note(result).unwrap_or(Output::Same);
+            let new = match &new {
+                Output::Same => piece,
+                Output::Changed(record) => record.text(),
+                Output::Removed => "",
+            };
+            if output.is_none() && !std::ptr::eq(new, piece) {
+                output.insert(String::with_capacity(text.len() + text.len() / 8 + 64)).push_str(&text[..offset]);
+            }
+            output.iter_mut().for_each(|output| output.push_str(new));
+            offset += piece.len();
+        }
+        output
+    }
+
+    fn record(
+        &self,
+        file: FileRef<'_>,
+        claims: &Claims<'a>,
+        place: Place,
+        text: &str,
+        tally: &mut Tally,
+    ) -> Checked<Output<'a>> {
+        let run = self.run;
+        let (mut record, first_version) = claims.read(place, text)?;
+        run.admit(&record, file.store, first_version, tally)?;
+        let (known, fatal): (Vec<_>, _) =
+            run.check(&record, &Isolated).into_iter().partition(|problem| run.is_one_off() && is_mendable(problem));
+        refuse(fatal)?;
+        let (mut version, mut is_changed) = (first_version, false);
+        for step in &run.steps {
+            if step.enter(run, &mut record, version)? {
+                let preserved = Preserved::of(&record, step.preserve());
+                let is_kept = Operator::new(step, &Isolated, tally).run(&mut record, 0..usize::MAX)? == Fate::Kept;
+                if is_kept {
+                    step.leave(&mut record)?;
+                    is_changed |= render(&mut record, tally)?;
+                }
+                refuse(preserved.violations(&record, is_kept))
+                    .inspect_err(|_| self.host.reject(file, record.text()))?;
+                if !is_kept {
+                    tally.counts.removed += 1;
+                    return Ok(Output::Removed);
+                }
+            }
+            version = step.after(version);
+        }
+        record.schemas = Schemas::only(run.schema(version));
+        if is_changed || !std::ptr::eq(run.schema(version), run.schema(first_version)) {
+            let is_known = |problem: &Diagnostic| known.iter().any(|old| old.message == problem.message);
+            let (remaining, new): (Vec<_>, _) = run.check(&record, &Isolated).into_iter().partition(is_known);
+            tally.warnings.extend(remaining);
+            refuse(run.of_result(new)).inspect_err(|_| self.host.reject(file, record.text()))?;
+        } else {
+            tally.warnings.extend(known);
+        }
+        self.site.iter().for_each(|site| super::note_broken_links(site, &record, tally));
+        if matches!(run.task, Task::Read { .. } | Task::Verify) {
+            self.host.visit(&record);
+        }
+        is_changed = is_changed && record.text() != text;
+        tally.counts.changed += usize::from(is_changed);
+        Ok(if is_changed { Output::Changed(record) } else { Output::Same })
+    }
+}
