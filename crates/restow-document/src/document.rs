@@ -73,10 +73,13 @@ impl Document {
             },
             format => (read(&text, start..text.len(), format, syntax)?, start..text.len(), None),
         };
-        let newline = match text.newline() {
-            "\r" if !matches!(syntax.format, Format::Yaml | Format::Markdown) => "\n",
-            newline => newline,
-        };
+        let newline =
+            match if syntax.format == Format::JsonLines { text.onward(text.without_break().len()) } else { &text }
+                .newline()
+            {
+                "\r" if !matches!(syntax.format, Format::Yaml | Format::Markdown) => "\n",
+                newline => newline,
+            };
         Ok(Self { text, syntax: syntax.clone(), root, layout, data, block, newline, studies: OnceLock::new() })
     }
 
@@ -150,7 +153,7 @@ fn read(text: &str, data: Range<usize>, format: Format, syntax: &Syntax) -> Resu
     };
     let (root, mut layout) = tree.map_err(|error| merge_conflict(text).unwrap_or(error).shifted(offset))?;
     layout.hidden.sort_by_key(|hidden| (hidden.parent, hidden.node));
-    layout.warnings = layout.warnings.into_iter().map(|warning| warning.shifted(offset)).collect();
+    layout.warnings.iter_mut().for_each(|warning| *warning = warning.clone().shifted(offset));
     Ok((root, layout))
 }
 

@@ -127,6 +127,16 @@ pub(crate) struct Hidden {
     pub(crate) reason: Hiding,
 }
 
+impl Hidden {
+    /// The value of `<<`, if it is that.
+    pub(crate) fn merge(&self) -> Option<&Value> {
+        match &self.reason {
+            Hiding::Merge(merge) => Some(merge),
+            Hiding::Duplicate(_) => None,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) enum Hiding {
     /// A later entry has this key.
@@ -209,7 +219,7 @@ impl Layout {
     }
 
     /// Builds the mapping at a node, and notes its duplicate keys.
-    pub(crate) fn map(&mut self, parent: NodeId, entries: impl ExactSizeIterator<Item = Entry>) -> Map {
+    pub(crate) fn map(&mut self, parent: NodeId, entries: Vec<Entry>) -> Map {
         Map::read(entries, |earlier, later| {
             if let (Some(node), Some(repeat)) = (self.find(earlier.origin), self.find(later.origin)) {
                 self.warnings.push(Problem::DuplicateKey(earlier.key.clone()).at(self.node(repeat).key));

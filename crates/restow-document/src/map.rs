@@ -161,9 +161,10 @@ impl Map {
     }
 
     /// Builds a map from entries as a source has them, and reports each one that a later one hides.
-    pub(crate) fn read(entries: impl ExactSizeIterator<Item = Entry>, mut hidden: impl FnMut(Entry, &Entry)) -> Self {
+    pub(crate) fn read(entries: Vec<Entry>, mut hidden: impl FnMut(Entry, &Entry)) -> Self {
         let mut map = match entries.len() {
-            0..=NARROW => Self(Entries::Narrow(EcoVec::with_capacity(entries.len()))),
+            0..=NARROW if are_distinct(&entries) => return Self(Entries::Narrow(entries.into())),
+            0..=NARROW => Self::default(),
             length => Self(Entries::Wide(Arc::new(Wide::with_capacity(length)))),
         };
         for mut entry in entries {
@@ -187,11 +188,11 @@ impl Map {
 
     /// Whether both have the same keys, with values that `agree`.
     pub(crate) fn matches(&self, other: &Self, mut agree: impl FnMut(&Value, &Value) -> bool) -> bool {
-        self.len() == other.len()
-            && self.iter().zip(other.iter()).all(|(ours, beside)| {
-                let theirs = if ours.key == beside.key { Some(&beside.value) } else { other.get(&ours.key) };
-                theirs.is_some_and(|theirs| agree(&ours.value, theirs))
-            })
+        let is_matched = |(ours, beside): (&Entry, &Entry)| {
+            let theirs = if ours.key == beside.key { Some(&beside.value) } else { other.get(&ours.key) };
+            theirs.is_some_and(|theirs| agree(&ours.value, theirs))
+        };
+        self.len() == other.len() && self.iter().zip(other.iter()).all(is_matched)
     }
 
     /// Adds an entry whose key is absent.
@@ -217,6 +218,18 @@ impl Map {
             Entries::Wide(wide) => Arc::make_mut(wide).link(entry, place),
         }
     }
+}
+
+/// Only a key whose length and last byte resemble an earlier one's is compared.
+fn are_distinct(entries: &[Entry]) -> bool {
+    let mut seen = 0_u64;
+    entries.iter().enumerate().all(|(at, entry)| {
+        let key = entry.key.as_bytes();
+        let bit = 1 << ((key.len() * 11 + usize::from(key.last().copied().unwrap_or(0))) % 64);
+        let is_new = seen & bit == 0;
+        seen |= bit;
+        is_new || position(&entries[..at], &entry.key).is_none()
+    })
 }
 
 fn position(entries: &[Entry], key: &str) -> Option<usize> {

@@ -26,6 +26,8 @@ pub struct Rewritten {
     pub document: Document,
     /// How many comments had no place in the output, apart from those of removed entries.
     pub lost_comments: usize,
+    /// How many YAML tags outside the core schema had no place in another format.
+    pub lost_tags: usize,
     /// Whether a Markdown record that had no front matter now has.
     pub created_front_matter: bool,
 }
@@ -55,8 +57,10 @@ impl Document {
             through_aliases: edit.through_aliases,
         };
         let document = job.run()?;
+        let leaves_yaml = self.language() == Format::Yaml && document.language() != Format::Yaml;
         Ok((document.text() != self.text()).then(|| Rewritten {
             lost_comments: lost_comments(self, edit.root, &document),
+            lost_tags: if leaves_yaml { yaml::count_tags(Source::of(self), edit.root) } else { 0 },
             created_front_matter: self.language() == Format::Markdown && document.block.is_some(),
             document,
         }))
@@ -123,7 +127,12 @@ impl Job<'_> {
         let mut out =
             String::with_capacity(self.edited().map_or(0, |source| source.body_offset()) + self.body.len() + 64);
         let outcome = self.write(&mut out, is_cautious)?;
-        verify::read_back(out, self.syntax, self.root, self.body, outcome.changed_aliases)
+        let document = verify::read_back(out, self.syntax, self.root, self.body, outcome.changed_aliases)?;
+        if let Some(source) = self.source {
+            verify::keeps_anchors_unique(source, &document)?;
+            verify::keeps_duplicates(source, self.root, document.root())?;
+        }
+        Ok(document)
     }
 
     fn edited(&self) -> Option<&Document> {

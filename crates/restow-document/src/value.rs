@@ -125,9 +125,10 @@ impl Value {
 
     /// Whether collections nest more than `levels` deep.
     pub(crate) fn is_deeper_than(&self, levels: usize) -> bool {
+        let is_deeper = |member: &Self, levels| member.is_collection() && member.is_deeper_than(levels);
         match (&self.data, levels.checked_sub(1)) {
-            (Data::List(items), Some(rest)) => items.iter().any(|item| item.is_deeper_than(rest)),
-            (Data::Map(map), Some(rest)) => map.iter().any(|entry| entry.value.is_deeper_than(rest)),
+            (Data::List(items), Some(rest)) => items.iter().any(|item| is_deeper(item, rest)),
+            (Data::Map(map), Some(rest)) => map.iter().any(|entry| is_deeper(&entry.value, rest)),
             _ => self.is_collection(),
         }
     }

@@ -1,8 +1,12 @@
 //! The check that an output, parsed again, holds what was asked for.
 
+use foldhash::HashSet;
+
 use crate::error::Problem;
-use crate::layout::{Hiding, Layout, Style};
-use crate::{Data, Document, Error, Syntax, Value, date};
+use crate::layout::{Layout, Style};
+use crate::lines::Lines;
+use crate::splice::Source;
+use crate::{Data, Document, Entry, Error, Syntax, Value, date};
 
 /// Parses an output and compares it. If aliases were allowed to change, what comes through them is not compared.
 pub(crate) fn read_back(
@@ -27,6 +31,35 @@ pub(crate) fn read_back(
     Ok(document)
 }
 
+/// Checks that a mapping which was spelled afresh did not lose the earlier values of a duplicate key.
+pub(crate) fn keeps_duplicates(source: &Document, wanted: &Value, read: &Value) -> Result<(), Error> {
+    let is_lost =
+        |entry: &Entry| entry.is_duplicated && !read.as_map().is_some_and(|map| map.is_duplicated(&entry.key));
+    if source.warnings().is_empty() {
+        return Ok(());
+    }
+    for entry in wanted.as_map().iter().flat_map(|map| map.iter()) {
+        if let Some(span) = entry.origin.filter(|_| is_lost(entry)).and_then(|origin| source.span(origin)) {
+            return Err(Problem::DuplicateKey(entry.key.clone()).at(span));
+        }
+        read.get(&entry.key).map(|read| keeps_duplicates(source, &entry.value, read)).transpose()?;
+    }
+    let mut items = wanted.as_list().unwrap_or_default().iter().zip(read.as_list().unwrap_or_default());
+    items.try_for_each(|(wanted, read)| keeps_duplicates(source, wanted, read))
+}
+
+/// Checks that a copy did not define an anchor a second time. YAML allows that, but common readers do not.
+pub(crate) fn keeps_anchors_unique(source: &Document, output: &Document) -> Result<(), Error> {
+    let repeats = |document| {
+        let Source { text, layout, .. } = Source::of(document);
+        layout.anchors.len() - layout.anchors.iter().map(|(name, _)| text.cut(*name)).collect::<HashSet<_>>().len()
+    };
+    match output.layout.anchors.len() > 1 && repeats(output) > repeats(source) {
+        true => Err(Problem::Unfaithful("an anchor would be defined twice".into()).into()),
+        false => Ok(()),
+    }
+}
+
 struct Comparison<'a> {
     skips_aliases: Option<&'a Layout>,
 }
@@ -36,7 +69,7 @@ impl Comparison<'_> {
         if let Some(layout) = self.skips_aliases
             && let Some(id) = layout.find(read.origin)
         {
-            let has_merge = layout.hidden_in(id).iter().any(|hidden| matches!(hidden.reason, Hiding::Merge(_)));
+            let has_merge = layout.hidden_in(id).iter().any(|hidden| hidden.merge().is_some());
             match read.as_map() {
                 _ if layout.node(id).style == Style::Alias => return true,
                 Some(map) if has_merge => {

@@ -41,21 +41,11 @@ struct Reader<'a> {
     at: usize,
     format: Format,
     layout: Layout,
-    /// The members of every open collection, so that each is allocated once at its final size.
-    entries: Vec<Entry>,
-    items: Vec<Value>,
 }
 
 impl<'a> Reader<'a> {
     fn new(text: &'a str, format: Format) -> Self {
-        Self {
-            text,
-            at: 0,
-            format,
-            layout: Layout::new(text.len()),
-            entries: Vec::with_capacity(16),
-            items: Vec::new(),
-        }
+        Self { text, at: 0, format, layout: Layout::new(text.len()) }
     }
 
     #[cold]
@@ -100,7 +90,7 @@ impl<'a> Reader<'a> {
         self.value(Node { head: Span::new(self.at, self.at), parent, ..Node::default() }, depth)
     }
 
-    #[inline]
+    #[inline(always)]
     fn value(&mut self, node: Node, depth: usize) -> Result<Value, Error> {
         let start = self.at;
         let data = match self.peek() {
@@ -128,6 +118,7 @@ impl<'a> Reader<'a> {
         Ok(data)
     }
 
+    #[inline(never)]
     fn collection(&mut self, node: Node, depth: usize) -> Result<Value, Error> {
         if depth == MAX_DEPTH {
             return Err(Problem::TooDeep.at_char(self.text, self.at));
@@ -135,24 +126,22 @@ impl<'a> Reader<'a> {
         let (start, is_object) = (self.at, self.peek() == b'{');
         let close = if is_object { b'}' } else { b']' };
         let id = self.layout.push(Node { style: Style::Flow, ..node });
-        let (first_entry, first_item) = (self.entries.len(), self.items.len());
+        let (mut entries, mut items) = (Vec::with_capacity(if is_object { 8 } else { 0 }), Vec::new());
         self.at += 1;
         self.skip_trivia()?;
         while self.peek() != close {
             if is_object {
-                let entry = self.entry(id, depth + 1)?;
-                self.entries.push(entry);
+                entries.push(self.entry(id, depth + 1)?);
             } else {
-                let item = self.item(id, depth + 1)?;
-                self.items.push(item);
+                items.push(self.item(id, depth + 1)?);
             }
             self.separator(close)?;
         }
         self.at += 1;
         self.layout.update(id, |node| node.value = Span::new(start, self.at));
         let data = match is_object {
-            true => Data::Map(self.layout.map(id, self.entries.drain(first_entry..))),
-            false => Data::List(self.items.drain(first_item..).collect()),
+            true => Data::Map(self.layout.map(id, entries)),
+            false => Data::List(items.into()),
         };
         Ok(self.layout.value(id, data))
     }
@@ -189,12 +178,12 @@ impl<'a> Reader<'a> {
         Ok(Entry::read(name, self.value(Node { head, key, parent, ..Node::default() }, depth)?))
     }
 
-    #[inline]
+    #[inline(always)]
     fn string(&mut self) -> Result<Text, Error> {
         self.at += 1;
         let run = self.literal_run();
         if self.peek() != b'"' {
-            return self.escaped_string(run.to_owned());
+            return self.escaped_string(run);
         }
         self.at += 1;
         Ok(run.into())
@@ -221,7 +210,9 @@ impl<'a> Reader<'a> {
         self.text.cut(start..self.at)
     }
 
-    fn escaped_string(&mut self, mut string: String) -> Result<Text, Error> {
+    #[inline(never)]
+    fn escaped_string(&mut self, start: &str) -> Result<Text, Error> {
+        let mut string = start.to_owned();
         while self.peek() == b'\\' {
             string.push(self.escape()?);
             string.push_str(self.literal_run());

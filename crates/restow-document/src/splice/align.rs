@@ -1,6 +1,6 @@
 //! Which members of a collection stay, go and come.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::{New, Old};
 use crate::assign::pair_items;
@@ -69,9 +69,11 @@ pub(crate) fn align<'a>(
     }
 
     let mut places: Vec<_> = olds.iter().map(|old| Step::Drop(old.id)).collect();
+    let kept = news.iter().zip(&partners).filter(|(new, partner)| partner.is_some_and(|at| olds[at].key == new.key));
+    let kept: HashSet<_> = if hidden.is_empty() { HashSet::default() } else { kept.map(|(new, _)| new.key).collect() };
     for hidden in hidden {
         if let Hiding::Duplicate(key) = &hidden.reason
-            && old.value.get(key) != new.get(key)
+            && (old.value.get(key) != new.get(key) || !kept.contains(&Some(key)))
         {
             return Err(Problem::DuplicateKey(key.clone()).at(layout.node(hidden.node).key));
         }

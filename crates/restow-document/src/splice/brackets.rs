@@ -14,6 +14,10 @@ pub(crate) trait Bracketed<'a> {
     fn comma_space(&self) -> &'a str {
         " "
     }
+    /// Whether a comment, and so a line break, may come into these brackets.
+    fn admits_comments(&self, _brackets: &str) -> bool {
+        true
+    }
     /// One level of indentation.
     fn indent(&self) -> &'a str {
         "  "
@@ -77,10 +81,10 @@ impl<'a> Cell<'a> {
         let before = text.cut(*at..node.head.start());
         let ink = before.trim_end_matches([' ', '\t']);
         let (above, lead) = before.split_at(if ink.ends_with_break() { ink.without_break().len() } else { 0 });
-        let comma = skip_trivia(text, node.value.end());
+        let comma = skip_trivia(source, node.value.end());
         let has_comma = text.byte(comma) == b',';
         let end = if has_comma { comma + 1 } else { node.value.end() };
-        let comment = line_comment(text, end);
+        let comment = line_comment(source, end);
         *at = end + comment.len();
         Self { above, lead, before_comma: text.cut(node.value.end()..end.saturating_sub(1)), has_comma, comment }
     }
@@ -98,29 +102,20 @@ fn is_blank(text: &str) -> bool {
     text.trim_ascii().is_empty()
 }
 
-/// The end of the comment that starts here, in any format's syntax: each gap holds only its own format's.
-pub(super) fn comment_end(text: &str, at: usize) -> Option<usize> {
-    match (text.byte(at), text.byte(at + 1)) {
-        (b'#', _) | (b'/', b'/') => Some(text.line_end(at)),
-        (b'/', b'*') => text.onward(at + 2).find("*/").map(|length| at + length + 4),
-        _ => None,
-    }
-}
-
-fn skip_trivia(text: &str, mut at: usize) -> usize {
+fn skip_trivia(source: Source<'_>, mut at: usize) -> usize {
     loop {
-        match comment_end(text, at) {
+        match source.comment_end(at) {
             Some(end) => at = end,
-            None if text.byte(at).is_ascii_whitespace() => at += 1,
+            None if source.text.byte(at).is_ascii_whitespace() => at += 1,
             None => return at,
         }
     }
 }
 
 /// The rest of the line from `at`, if it is a comment or blank.
-fn line_comment(text: &str, at: usize) -> &str {
-    let ink = text.skip_blanks(at);
-    let end = comment_end(text, ink).map_or(ink, |end| text.skip_blanks(end));
+fn line_comment(source: Source<'_>, at: usize) -> &str {
+    let (text, ink) = (source.text, source.text.skip_blanks(at));
+    let end = source.comment_end(ink).map_or(ink, |end| text.skip_blanks(end));
     if matches!(text.byte(end), b'\n' | b'\r') { text.cut(at..end) } else { "" }
 }
 
@@ -158,7 +153,7 @@ impl<'a> Gaps<'a> {
 fn rearrange<'a>(writer: &mut impl Bracketed<'a>, id: NodeId, steps: &[Step<'a>]) -> Result<(), Error> {
     let source = writer.source();
     let (text, span) = (source.text, source.node(id).value);
-    let opening_comment = line_comment(text, span.start() + 1);
+    let opening_comment = line_comment(source, span.start() + 1);
     let mut at = span.start() + 1 + opening_comment.len();
     let nodes: Vec<_> = steps.iter().filter_map(Step::node).collect();
     let cells: Vec<_> = nodes.iter().map(|&id| Cell::read(source, id, &mut at)).collect();
@@ -175,7 +170,7 @@ fn rearrange<'a>(writer: &mut impl Bracketed<'a>, id: NodeId, steps: &[Step<'a>]
     gaps.write(writer.out(), opening_comment);
 
     let count = steps.iter().filter(|step| !matches!(step, Step::Drop(_))).count();
-    let (mut passed, mut written) = (0, 0);
+    let (mut passed, mut written, admits_comments) = (0, 0, writer.admits_comments(text.cut(span)));
     // The place that a dropped member left at the start of a line, for the next one on that line.
     let mut vacated = None;
     for step in steps {
@@ -183,7 +178,9 @@ fn rearrange<'a>(writer: &mut impl Bracketed<'a>, id: NodeId, steps: &[Step<'a>]
         let own = step.node().and(cells.get(passed)).copied();
         passed += usize::from(own.is_some());
         let cell = match (step, own) {
-            (Step::Add(new), _) => Cell { comment: moved_comment(source, *new), ..Cell::default() },
+            (Step::Add(new), _) if admits_comments => {
+                Cell { comment: moved_comment(source, *new, first.line().is_some()), ..Cell::default() }
+            }
             (_, own) => own.unwrap_or_default(),
         };
         if matches!(step, Step::Drop(_)) {
@@ -257,8 +254,12 @@ fn emptied<'a>(first: Cell<'_>, closing: &'a str, out: &str) -> &'a str {
     }
 }
 
-/// The comment that a member takes along from other brackets.
-fn moved_comment<'a>(source: Source<'a>, new: New<'_>) -> &'a str {
-    let moved = source.layout.find(new.origin).filter(|&id| source.parent_style(id) == Style::Flow);
-    moved.map_or("", |id| Cell::read(source, id, &mut source.node(id).head.start()).comment)
+/// The comment that a member takes along. An entry from outside brackets brings it only to a line of its own.
+fn moved_comment<'a>(source: Source<'a>, new: New<'_>, has_own_line: bool) -> &'a str {
+    let Some(id) = source.layout.find(new.origin) else { return "" };
+    match source.parent_style(id) {
+        Style::Flow => Cell::read(source, id, &mut source.node(id).head.start()).comment,
+        _ if has_own_line && new.key.is_some() => line_comment(source, source.node(id).value.end()),
+        _ => "",
+    }
 }

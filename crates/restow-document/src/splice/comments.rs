@@ -4,7 +4,6 @@ use std::borrow::Cow;
 
 use foldhash::{HashMap, HashSet};
 
-use super::brackets::comment_end;
 use super::{New, Source};
 use crate::layout::{Layout, NO_NODE, NodeId, ROOT, Span, Style};
 use crate::lines::Lines;
@@ -131,7 +130,7 @@ fn spans(source: Source<'_>) -> Vec<Span> {
     let (mut found, mut at) = (Vec::new(), 0);
     for token in tokens {
         while at < token.start() {
-            let end = comment_end(text, at);
+            let end = source.comment_end(at);
             found.extend(end.map(|end| Span::new(at, end)));
             at = end.unwrap_or(at + 1);
         }

@@ -15,12 +15,12 @@ pub(crate) use comments::{Carried, Comments, lost_comments};
 
 use crate::layout::{Layout, NO_NODE, Node, NodeId, ROOT, Style};
 use crate::lines::Lines;
-use crate::{Document, Entry, Origin, Text, Value, YamlVersion, json, yaml};
+use crate::{Document, Entry, Format, Map, Origin, Text, Value, YamlVersion, json, yaml};
 
 /// How to write.
 #[derive(Clone, Copy)]
 pub(crate) struct Options {
-    pub(crate) format: crate::Format,
+    pub(crate) format: Format,
     pub(crate) yaml: YamlVersion,
     pub(crate) newline: &'static str,
     pub(crate) is_front_matter: bool,
@@ -64,8 +64,11 @@ impl<'a> New<'a> {
 
     /// The entries or items of a collection.
     pub(crate) fn members(value: &'a Value) -> impl Iterator<Item = Self> {
-        let entries = value.as_map().into_iter().flat_map(|map| map.iter().map(Self::entry));
-        value.as_list().unwrap_or_default().iter().map(Self::item).chain(entries)
+        let (mut entries, mut items) = (value.as_map().map(Map::iter), value.as_list().unwrap_or_default().iter());
+        std::iter::from_fn(move || match &mut entries {
+            Some(entries) => entries.next().map(Self::entry),
+            None => items.next().map(Self::item),
+        })
     }
 
     /// The member that a move put within newly made mappings, or else this one.
@@ -136,6 +139,17 @@ impl<'a> Source<'a> {
         value.as_list().unwrap_or_default().iter().for_each(|item| self.index(id, None, item, members));
         for entry in value.as_map().iter().flat_map(|map| map.iter()) {
             self.index(id, Some(&entry.key), &entry.value, members);
+        }
+    }
+
+    /// The end of the comment that starts at a position between tokens.
+    pub(crate) fn comment_end(&self, at: usize) -> Option<usize> {
+        let has_slashes = || self.document.is_some_and(|document| document.language() == Format::Jsonc);
+        match (self.text.byte(at), self.text.byte(at + 1)) {
+            (b'#', _) => Some(self.text.line_end(at)),
+            (b'/', b'/') if has_slashes() => Some(self.text.line_end(at)),
+            (b'/', b'*') if has_slashes() => self.text.onward(at + 2).find("*/").map(|length| at + length + 4),
+            _ => None,
         }
     }
 

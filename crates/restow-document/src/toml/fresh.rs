@@ -2,7 +2,7 @@
 
 use super::inline::key;
 use super::write::Writer;
-use crate::layout::{NO_NODE, Style};
+use crate::layout::{NO_NODE, Node, Style};
 use crate::lines::Lines;
 use crate::splice::{New, Old};
 use crate::{Error, Value};
@@ -33,11 +33,31 @@ impl<'a> Writer<'a> {
         self.source.layout.find(value.origin).map(|id| self.source.node(id).style)
     }
 
+    /// The node of a member that was in this table in the source.
+    fn inner_node(&self, member: New<'_>, table: &Value) -> Option<Node> {
+        let layout = self.source.layout;
+        Some(layout.node(layout.find_child(layout.find(table.origin)?, member.origin)?))
+    }
+
+    /// A pair keeps its spacing for as long as it is among the same neighbours.
+    fn style_within(&self, member: New<'_>, table: &Value) -> PairStyle<'a> {
+        let is_pair = |node: &Node| matches!(node.style, Style::Plain | Style::Flow);
+        match self
+            .inner_node(member, table)
+            .filter(|node| is_pair(node) && self.old_style(table) == Some(Style::Section))
+        {
+            Some(node) => PairStyle {
+                indentation: self.source.text.indentation(node.head.start()),
+                equals: self.source.text.cut(node.key.end()..node.value.start()),
+                ..PairStyle::USUAL
+            },
+            None => PairStyle::USUAL,
+        }
+    }
+
     /// Writes the comments above a member, unless they stay behind in the same document.
     fn comments_above(&mut self, member: New<'_>, table: &Value, indentation: &str) {
-        let layout = self.source.layout;
-        let is_inner = layout.find(table.origin).is_some_and(|table| layout.find_child(table, member.origin).is_some());
-        if is_inner || self.is_creating {
+        if self.inner_node(member, table).is_some() || self.is_creating {
             self.carried.write_above(
                 &mut self.out,
                 member.origin,
@@ -143,8 +163,9 @@ impl<'a> Writer<'a> {
         let pairs = self.pair_count(table);
         for (at, member) in New::members(table).enumerate() {
             if at < pairs {
-                self.comments_above(member, table, "");
-                self.pair(member, PairStyle::USUAL)?;
+                let style = self.style_within(member, table);
+                self.comments_above(member, table, style.indentation);
+                self.pair(member, style)?;
             } else {
                 self.sections(member, table, prefix)?;
             }

@@ -218,6 +218,11 @@ impl<'a> Bracketed<'a> for Writer<'a> {
         self.options.newline
     }
 
+    /// Only TOML 1.1 breaks lines within braces, and an edit must not start to need it.
+    fn admits_comments(&self, brackets: &str) -> bool {
+        brackets.starts_with('[') || brackets.trim_end_matches(['}', ' ', '\t']).ends_with_break()
+    }
+
     fn is_untouched(&self, old: Old<'_>, new: &Value) -> bool {
         old.value.is_same(new) && self.source.parent_style(old.id) != Style::Dotted
     }

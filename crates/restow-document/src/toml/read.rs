@@ -300,7 +300,7 @@ impl<'a> Reader<'a> {
             Data::List(_) => Data::List(children.into_iter().map(|child| self.finish(child)).collect()),
             Data::Map(_) => {
                 let entry = |child| Entry::read(std::mem::take(&mut self.draft(child).key), self.finish(child));
-                Data::Map(crate::Map::read(children.into_iter().map(entry), |_, _| {}))
+                Data::Map(crate::Map::read(children.into_iter().map(entry).collect(), |_, _| {}))
             }
             scalar => scalar,
         };

@@ -5,9 +5,9 @@ use std::ops::Range;
 use super::read::{merged_maps, property_end, skip_trivia};
 use super::write::Writer;
 use crate::error::Problem;
-use crate::layout::{Hiding, Node, NodeId, Span, Style};
+use crate::layout::{Hidden, Node, NodeId, Span, Style};
 use crate::lines::Lines;
-use crate::splice::{New, Old, Step, align};
+use crate::splice::{New, Old, Source, Step, align};
 use crate::{Error, Map, Value};
 
 /// What a mapping's `<<` keys will give it in the output.
@@ -21,26 +21,34 @@ pub(super) fn is_core_tag(property: &str) -> bool {
     property == "!" || property.starts_with("!!") || property.starts_with("!<tag:yaml.org,")
 }
 
-impl<'a> Writer<'a> {
-    /// The anchors and tags that start within a range.
-    fn properties_in(&self, range: Range<usize>) -> impl Iterator<Item = Range<usize>> + use<'a> {
-        let (text, mut at) = (self.source.text, range.start);
-        std::iter::from_fn(move || {
-            let start = Some(skip_trivia(text, at)).filter(|&start| start < range.end)?;
-            at = property_end(text, start).max(start + 1);
-            Some(start..at)
-        })
-    }
+/// The anchors and tags that start within a range.
+fn properties_in(text: &str, range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    let mut at = range.start;
+    std::iter::from_fn(move || {
+        let start = Some(skip_trivia(text, at)).filter(|&start| start < range.end)?;
+        at = property_end(text, start).max(start + 1);
+        Some(start..at)
+    })
+}
 
+/// How many values of a tree were read from a YAML source with a tag outside the core schema.
+pub(crate) fn count_tags(source: Source<'_>, value: &Value) -> usize {
+    let span = source.layout.find(value.origin).map(|id| source.node(id).properties).unwrap_or_default();
+    let mut properties = properties_in(source.text, span.into()).map(|property| source.text.cut(property));
+    let has_tag = properties.any(|property| property.starts_with('!') && !is_core_tag(property));
+    usize::from(has_tag) + value.children().map(|child| count_tags(source, child)).sum::<usize>()
+}
+
+impl<'a> Writer<'a> {
     /// A node's anchor and tag, as written.
     pub(super) fn properties(&self, node: Node) -> impl Iterator<Item = &'a str> + use<'a> {
         let text = self.source.text;
-        self.properties_in(node.properties.into()).map(|property| text.cut(property))
+        properties_in(text, node.properties.into()).map(|property| text.cut(property))
     }
 
     /// What is before an entry's key: its `?`, anchor and tag.
     pub(super) fn key_properties(&self, node: Node) -> impl Iterator<Item = Range<usize>> + use<'a> {
-        self.properties_in(node.head.start()..node.key.start())
+        properties_in(self.source.text, node.head.start()..node.key.start())
     }
 
     /// The properties that a node keeps when its value changes: all but a core tag, which may no longer be true.
@@ -101,10 +109,7 @@ impl<'a> Writer<'a> {
     }
 
     fn merges(&self, parent: NodeId) -> impl Iterator<Item = (NodeId, &'a Value)> + use<'a> {
-        self.source.layout.hidden_in(parent).iter().filter_map(|hidden| match &hidden.reason {
-            Hiding::Merge(merge) => Some((hidden.node, merge)),
-            Hiding::Duplicate(_) => None,
-        })
+        self.source.layout.hidden_in(parent).iter().filter_map(|hidden| Some((hidden.node, hidden.merge()?)))
     }
 
     fn stranded_alias(&self, merge: &'a Value) -> Option<(&'a str, Span)> {
@@ -115,8 +120,9 @@ impl<'a> Writer<'a> {
     pub(super) fn check_hidden(&mut self, id: NodeId) -> Result<(), Error> {
         let node = self.source.node(id);
         self.define_old_anchors(node.head.start()..node.value.end());
-        let merge = self.merges(node.parent).find(|(node, _)| *node == id);
-        match merge.and_then(|(_, merge)| self.stranded_alias(merge)) {
+        let hidden = self.source.layout.hidden_in(node.parent);
+        let merge = hidden.get(hidden.partition_point(|hidden| hidden.node < id)).and_then(Hidden::merge);
+        match merge.and_then(|merge| self.stranded_alias(merge)) {
             Some((name, span)) => Err(Problem::StrandedAlias(name.into()).at(span)),
             None => Ok(()),
         }

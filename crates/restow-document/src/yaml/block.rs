@@ -2,6 +2,7 @@
 
 use super::alias::is_core_tag;
 use super::fresh::{Neighbours, Setting};
+use super::read::merged_maps;
 use super::scalar::{self, Context};
 use super::write::Writer;
 use crate::layout::{Node, NodeId, Style};
@@ -51,7 +52,9 @@ impl<'a> Writer<'a> {
     pub(super) fn head(&mut self, old: Old<'a>, new: New<'a>, context: Context) {
         let (text, node) = (self.source.text, self.source.node(old.id));
         self.open_scalar = None;
-        let Some(key) = new.key.filter(|_| new.key != old.key) else {
+        // An unquoted `<<` would merge a mapping.
+        let would_merge = text.cut(node.key) == "<<" && merged_maps(new.value).is_some();
+        let Some(key) = new.key.filter(|_| new.key != old.key || would_merge) else {
             self.define_old_anchors(node.head.into());
             return self.copy(node.head.start(), node.head.end());
         };

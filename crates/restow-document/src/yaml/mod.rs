@@ -11,5 +11,6 @@ mod scalar;
 mod template;
 mod write;
 
+pub(crate) use alias::count_tags;
 pub(crate) use template::read;
 pub(crate) use write::{Habits, create, rewrite};

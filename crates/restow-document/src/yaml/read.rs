@@ -24,7 +24,7 @@ pub(super) struct Tree {
     pub(super) has_double_braces: bool,
 }
 
-/// Parses `text`. Unquoted scalars on one line are taken from `original`, which differs only within them.
+/// Parses `text`. Scalars are taken from `original`, which differs only within those that are on one line.
 pub(super) fn parse(text: &str, original: &str, version: YamlVersion) -> Result<Tree, Error> {
     let options = granit_parser::options! {
         emit_comments: false,
@@ -118,7 +118,8 @@ impl<'a> Reader<'a> {
         loop {
             let next = skip_trivia(self.text, at);
             let rest = self.text.onward(next);
-            let is_marker = rest.starts_with("...") && self.text.byte(next + 3) <= b' ';
+            let is_marker =
+                rest.starts_with("...") && self.text.byte(next + 3) <= b' ' && self.text.line_start(next) == next;
             if !is_marker && !rest.starts_with(BOM) {
                 return at;
             }
@@ -222,13 +223,15 @@ impl<'a> Reader<'a> {
     ) -> Result<(Style, Data), Error> {
         let (style, value, end) = match style {
             ScalarStyle::Plain { implicit: true, .. } => (Style::Omitted, "", self.at),
-            ScalarStyle::Plain { .. } if value.len() == span.len() && value == self.text.cut(span.clone()) => {
-                (Style::Plain, self.original.cut(span.clone()), span.end)
-            }
             ScalarStyle::Plain { .. } => (Style::Plain, value, span.end),
             ScalarStyle::SingleQuoted { .. } => (Style::SingleQuoted, value, span.end),
             ScalarStyle::DoubleQuoted { .. } => (Style::DoubleQuoted, value, span.end),
             _ => (Style::BlockScalar, value, block_scalar_end(self.text, span.clone(), value)),
+        };
+        let value = if self.text.as_ptr() == self.original.as_ptr() {
+            value
+        } else {
+            self.unmasked(value, style, span.start..end)?
         };
         self.at = end;
         self.weight += value.len();
@@ -243,6 +246,20 @@ impl<'a> Reader<'a> {
                 .unwrap_or_else(|| Data::String(value.into())),
         };
         Ok((style, data))
+    }
+
+    /// A scalar with its placeholders back in it. That takes a text in which nothing else is escaped.
+    fn unmasked<'v>(&self, value: &'v str, style: Style, span: std::ops::Range<usize>) -> Result<&'v str, Error>
+    where
+        'a: 'v,
+    {
+        let quote = usize::from(style != Style::Plain);
+        let inside = span.start + quote..span.end.saturating_sub(quote);
+        match self.text.cut(span.clone()) == self.original.cut(span.clone()) {
+            true => Ok(value),
+            false if value == self.text.cut(inside.clone()) => Ok(self.original.cut(inside)),
+            false => Err(Problem::invalid(Format::Yaml, "a placeholder is among escapes").at(span)),
+        }
     }
 
     fn alias(&mut self, anchor: usize, span: std::ops::Range<usize>, depth: usize) -> Result<Data, Error> {
@@ -265,7 +282,7 @@ impl<'a> Reader<'a> {
 
     fn sequence(&mut self, parent: NodeId, style: StructureStyle, depth: usize) -> Result<(Style, Data), Error> {
         let is_flow = style == StructureStyle::Flow && self.take(b'[');
-        let mut items = crate::List::new();
+        let mut items = Vec::new();
         self.deepest = depth;
         loop {
             let next = self.next()?;
@@ -278,14 +295,14 @@ impl<'a> Reader<'a> {
             _ = is_flow && self.take(b',');
         }
         _ = is_flow && self.take(b']');
-        Ok((if is_flow { Style::Flow } else { Style::Block }, Data::List(items)))
+        Ok((if is_flow { Style::Flow } else { Style::Block }, Data::List(items.into())))
     }
 
     fn mapping(&mut self, parent: NodeId, style: Style, depth: usize) -> Result<Map, Error> {
         let is_flow = style == Style::Flow && self.take(b'{');
         self.layout.update(parent, |node| node.style = style);
         self.has_double_braces |= is_flow && self.text.byte(self.at) == b'{';
-        let (mut entries, mut merges) = (Vec::new(), Vec::new());
+        let (mut entries, mut merges) = (Vec::with_capacity(8), Vec::new());
         self.deepest = depth;
         loop {
             let next = self.next()?;
@@ -304,7 +321,7 @@ impl<'a> Reader<'a> {
         }
         _ = is_flow && self.take(b'}');
         let followers: Vec<_> = merges.iter().map(|(at, _)| entries.get(*at).map(|entry| entry.key.clone())).collect();
-        let mut map = self.layout.map(parent, entries.into_iter());
+        let mut map = self.layout.map(parent, entries);
         for ((_, merge), follower) in merges.into_iter().zip(followers) {
             for entry in merged_maps(&merge).unwrap_or_default().iter().filter_map(Value::as_map).flat_map(Map::iter) {
                 if map.entry(&entry.key).is_none() {

@@ -22,18 +22,28 @@ fn masked(text: &str, version: YamlVersion) -> Option<super::read::Tree> {
     if placeholders.is_empty() {
         return None;
     }
-    // Only those in unquoted scalars stay masked: quotes and block scalars shield the others already.
-    let trial = parse(&mask(text, &placeholders), text, version).ok()?;
-    let plain_spans = trial.layout.nodes.iter().flat_map(|node| {
-        let key = Some(node.key).filter(|key| !matches!(text.byte(key.start()), b'"' | b'\''));
-        key.into_iter().chain((node.style == Style::Plain).then_some(node.value))
+    let all_masked = mask(text, &placeholders);
+    let trial = parse(&all_masked, text, version).ok()?;
+    let scalars = trial.layout.nodes.iter().flat_map(|node| {
+        let is_scalar = matches!(node.style, Style::Plain | Style::SingleQuoted | Style::DoubleQuoted);
+        std::iter::once(node.key).chain(is_scalar.then_some(node.value))
     });
-    let plain_spans: Vec<_> = plain_spans.filter(|span| !span.is_empty()).collect();
+    let scalars: Vec<_> = scalars.filter(|span| !span.is_empty() && !text.cut(*span).has_break()).collect();
     placeholders.retain(|placeholder| {
-        let at = plain_spans.partition_point(|span| span.end() <= placeholder.start);
-        plain_spans.get(at).is_some_and(|span| span.start() <= placeholder.start && !text.cut(*span).has_break())
+        let at = scalars.partition_point(|span| span.end() <= placeholder.start);
+        let around = scalars.get(at).filter(|span| span.start() <= placeholder.start);
+        around.is_some_and(|span| needs_mask(text.cut(placeholder.clone()), all_masked.byte(span.start())))
     });
     parse(&mask(text, &placeholders), text, version).ok()
+}
+
+/// Quotes shield a placeholder, unless it holds the same quotes unescaped, as in `"<% now("YYYY") %>"`.
+fn needs_mask(placeholder: &str, first_of_scalar: u8) -> bool {
+    match first_of_scalar {
+        b'"' => placeholder.contains('"') && !placeholder.contains("\\\""),
+        b'\'' => placeholder.replace("''", "").contains('\''),
+        _ => true,
+    }
 }
 
 /// Every `{{…}}`, `{%…%}` and `<%…%>` that is closed on its own line.

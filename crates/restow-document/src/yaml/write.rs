@@ -107,7 +107,7 @@ impl<'a> Writer<'a> {
             outcome: Outcome::default(),
             anchors: HashMap::default(),
             open_scalar: None,
-            is_copying: false,
+            is_copying: options.is_cautious,
             changes_version: source.document.is_some_and(|document| document.syntax().yaml != options.yaml),
         }
     }

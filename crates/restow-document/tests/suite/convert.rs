@@ -35,6 +35,7 @@ fn order_dates_and_comments_are_kept() {
             ["a: &x [1]\nb: *x\n", "", "a = [1]\nb = [1]\n"],
             ["a: 1 # gone\n# stays\nb: 2\n", "remove a; rename b c", "# stays\nc = 2\n"],
             ["a:\n", "", "!cannot-hold"],
+            ["a: 1\na: 2\n", "", "!duplicate-key"],
         ],
     );
     check(
@@ -80,6 +81,13 @@ fn comments_with_no_place_are_counted() {
     assert_eq!(lost(Yaml, "a: 1 # one\nc: {d: 1}\n", "move a c/a", Yaml), 1);
     assert_eq!(lost(Toml, "t = { a = 1 }\n[u] # head\n# in\nb = 1 # one\n", "move u t/u", Toml), 3);
     assert_eq!(lost(Jsonc, "{\"a\": 1, // one\n\"b\": 2}", "", Json), 1);
+}
+
+#[test]
+fn tags_with_no_place_are_counted() {
+    let document = parse(Yaml, "a: !Ref x\nb: !!str 1\nc: [!Ref z]\n");
+    let lost = |script, to| run(&document, script, &Syntax::new(to)).unwrap().unwrap().lost_tags;
+    assert_eq!((lost("", Json), lost("remove c", Toml), lost("", Markdown)), (2, 1, 0));
 }
 
 #[test]

@@ -77,7 +77,7 @@ fn editing_faults(path: &Path) -> Vec<String> {
         let errors = documents.iter().filter_map(|document| run(document, "", &Syntax::new(target)).err());
         faults.extend(
             errors
-                .filter(|error| error.code() != "cannot-hold")
+                .filter(|error| !["cannot-hold", "duplicate-key"].contains(&error.code()))
                 .map(|error| format!("{path:?}: to {target:?}: {error}")),
         );
     }

@@ -1,10 +1,12 @@
 //! Random changes to a tree. The fuzz targets make them too.
 
+#![allow(unreachable_pub)]
+
 use fastrand::Rng;
 use restow_document::{Data, Entry, Map, Place, Value};
 
 /// The position of each member on the way to a value.
-pub(crate) type Route = Vec<usize>;
+pub type Route = Vec<usize>;
 
 const STRINGS: [&str; 22] = [
     "new",
@@ -31,19 +33,19 @@ const STRINGS: [&str; 22] = [
     "'''\"\"\"",
 ];
 
-pub(crate) fn members(value: &Value) -> Vec<&Value> {
+pub fn members(value: &Value) -> Vec<&Value> {
     let values = value.as_map().into_iter().flat_map(Map::iter).map(|entry| &entry.value);
     value.as_list().unwrap_or_default().iter().chain(values).collect()
 }
 
 /// The route to every value, the root's first.
-pub(crate) fn routes(value: &Value) -> Vec<Route> {
+pub fn routes(value: &Value) -> Vec<Route> {
     let below = members(value).into_iter().enumerate();
     let below = below.flat_map(|(at, member)| routes(member).into_iter().map(move |route| [vec![at], route].concat()));
     std::iter::once(Vec::new()).chain(below).collect()
 }
 
-pub(crate) fn at<'a>(value: &'a mut Value, route: &[usize]) -> &'a mut Value {
+pub fn at<'a>(value: &'a mut Value, route: &[usize]) -> &'a mut Value {
     route.iter().fold(value, |value, &index| match &mut value.data {
         Data::List(items) => &mut items.make_mut()[index],
         Data::Map(map) => {
@@ -54,11 +56,11 @@ pub(crate) fn at<'a>(value: &'a mut Value, route: &[usize]) -> &'a mut Value {
     })
 }
 
-pub(crate) fn new_key(rng: &mut Rng) -> String {
+pub fn new_key(rng: &mut Rng) -> String {
     if rng.u8(..5) == 0 { rng.choice(STRINGS).unwrap().to_owned() } else { format!("n{}_", rng.u32(..)) }
 }
 
-pub(crate) fn new_value(rng: &mut Rng, depth: usize) -> Value {
+pub fn new_value(rng: &mut Rng, depth: usize) -> Value {
     match rng.u8(..16) {
         0..3 if depth > 0 => (0..rng.usize(..3)).map(|_| new_value(rng, depth - 1)).collect::<Vec<_>>().into(),
         3..6 if depth > 0 => {
@@ -73,7 +75,7 @@ pub(crate) fn new_value(rng: &mut Rng, depth: usize) -> Value {
 }
 
 /// Takes a member out. An item comes as an entry with a new key.
-pub(crate) fn take(root: &mut Value, route: &[usize]) -> Option<Entry> {
+pub fn take(root: &mut Value, route: &[usize]) -> Option<Entry> {
     let (&index, parent) = route.split_last()?;
     match &mut at(root, parent).data {
         Data::List(items) => Some(Entry::new("item", items.remove(index))),
@@ -86,7 +88,7 @@ pub(crate) fn take(root: &mut Value, route: &[usize]) -> Option<Entry> {
 }
 
 /// Puts a member anywhere in a collection.
-pub(crate) fn put(rng: &mut Rng, collection: &mut Value, entry: Entry) {
+pub fn put(rng: &mut Rng, collection: &mut Value, entry: Entry) {
     match &mut collection.data {
         Data::List(items) => items.insert(rng.usize(..=items.len()), entry.value),
         Data::Map(map) => {
@@ -99,7 +101,7 @@ pub(crate) fn put(rng: &mut Rng, collection: &mut Value, entry: Entry) {
 }
 
 /// Puts another entry in the place of the one at a route, if that is an entry.
-pub(crate) fn replace_entry(root: &mut Value, route: &[usize], change: impl FnOnce(Entry) -> Entry) {
+pub fn replace_entry(root: &mut Value, route: &[usize], change: impl FnOnce(Entry) -> Entry) {
     if let Some((&index, parent)) = route.split_last()
         && let Data::Map(map) = &mut at(root, parent).data
     {
@@ -109,7 +111,7 @@ pub(crate) fn replace_entry(root: &mut Value, route: &[usize], change: impl FnOn
 }
 
 /// Makes one change of any kind that an operation can.
-pub(crate) fn mutate(rng: &mut Rng, root: &mut Value) {
+pub fn mutate(rng: &mut Rng, root: &mut Value) {
     let pick = |rng: &mut Rng, root: &Value| rng.choice(routes(root)).unwrap();
     let (route, key) = (pick(rng, root), new_key(rng));
     match rng.u8(..10) {

@@ -88,6 +88,7 @@ fn a_moved_entry_takes_its_text_and_comments() {
             "move a b/a",
             "[b]\nj = 2\n\n[b.a] # head\n# in\nk  = 1 # c\n",
         ],
+        ["[a]\n  # in\n  k   = 1 # c\n", "set a/k 2; move a x/a", "[x.a]\n  # in\n  k   = 2 # c\n"],
         ["[a]\nk = 1\n\n[b]\n", "move a x/a", "[x.a]\nk = 1\n\n[b]\n"],
         ["[[t]]\nb = 1 # 1\n\n[[t]]\nb = 2 # 2\n", "reverse t", "[[t]]\nb = 2 # 2\n\n[[t]]\nb = 1 # 1\n"],
         ["t = { a = 1 }\n\n[u]\nb = 0o7\n", "move u t/u", "t = { a = 1, u = { b = 0o7 } }\n"],

@@ -2,7 +2,7 @@
 
 use restow_document::{Format, Syntax, YamlVersion};
 
-use crate::script::{check_with, edit, parse, run, value};
+use crate::script::{check_with, edit, parse, run};
 
 fn check(rows: &[[&str; 3]]) {
     crate::script::check(Format::Yaml, rows);
@@ -182,6 +182,7 @@ fn a_value_may_change_its_kind() {
         ["- a: 1\n  b: 2\n- z\n", "set 0 x", "- x\n- z\n"],
         ["# head\na: 1\n", "set . [1]", "# head\n- 1\n"],
         ["--- x\n", "set . {a: 1}", "---\na: 1\n"],
+        [" ...\nx\n", "set . 2", " 2\n"],
         ["x\n", "set . 2", "2\n"],
         ["a: [x, z]\n", "set a/0 {b: [1]}", "a: [{b: [1]}, z]\n"],
     ]);
@@ -202,6 +203,7 @@ fn a_moved_entry_takes_its_layout_and_comments() {
         ["a: 0x1F\nb: {c: 1}\n", "move a b/a", "b: {c: 1, a: 0x1F}\n"],
         ["a: x, z\nb: {c: 1}\n", "move a b/a", "b: {c: 1, a: \"x, z\"}\n"],
         ["a: {b: 'x', c: 1}\n", "move a/b b", "a: {c: 1}\nb: 'x'\n"],
+        ["a: 1 # one\nb: {\n  c: 2\n}\n", "move a b/a", "b: {\n  c: 2,\n  a: 1 # one\n}\n"],
         ["a: 1 # one\nb: {}\n", "move a b/a", "b:\n  a: 1 # one\n"],
         ["- a # 1\n- b: 1 # 2\n  c: 2\n", "reverse .", "- b: 1 # 2\n  c: 2\n- a # 1\n"],
         ["a:\n  b: 0x1 # c\nl:\n  - x\n", "move a l/1", "l:\n  - x\n  - b: 0x1 # c\n"],
@@ -222,6 +224,7 @@ fn flow_collections_keep_their_spacing() {
         ["a: [\n  1,\n  2 # two\n]\n", "insert a/2 3", "a: [\n  1,\n  2, # two\n  3\n]\n"],
         ["{a, b: }\n", "set a 1; set b 2", "{a: 1, b: 2 }\n"],
         ["{a: }\n", "set b 2", "{a: , b: 2 }\n"],
+        ["[//host/a\n]\n", "insert 1 /*", "[//host/a, /*\n]\n"],
         ["[a: 1, b]\n", "set 0/a 2", "[a: 2, b]\n"],
         ["[a: 1, b]\n", "set 0/c 2", "[{a: 1, c: 2}, b]\n"],
         ["{\"a\": \"x\"}\n", "set b z", "{\"a\": \"x\", \"b\": \"z\"}\n"],
@@ -255,9 +258,11 @@ fn an_edit_does_not_reach_through_an_alias_unasked() {
         [alias, "remove a; through-aliases", "b:\n  k: 1\n"],
         [alias, "move a z/a", "z:\n  a: &x\n    k: 1\nb: *x\n"],
         [alias, "copy a c", "a: &x\n  k: 1\nb: *x\nc:\n  k: 1\n"],
+        ["a: &x 1\nb: 2\n", "copy . b", "a: &x 1\nb:\n  a: 1\n  b: 2\n"],
         ["a: &x 1\n", "set a 2", "a: &x 2\n"],
         ["[&x 1, *x]\n", "set 0 2", "!through-alias"],
         ["&x a: 1\nb: *x\n", "rename a c", "!through-alias"],
+        ["<<: x\n", "set << {k: 1}", "\"<<\":\n  k: 1\n"],
         [merge, "set b/k 3", "a: &x\n  k: 1\nb:\n  <<: *x\n  m: 2\n  k: 3\n"],
         [merge, "remove b/m", "a: &x\n  k: 1\nb:\n  <<: *x\n"],
         [merge, "remove b/k", "!inherited-key"],
@@ -289,6 +294,9 @@ fn a_duplicate_key_is_an_error_only_if_touched() {
         [given, "remove b", "a: 1\na: 3\n"],
         [given, "set a 4", "!duplicate-key"],
         [given, "rename a c", "!duplicate-key"],
+        ["a: 1\nb: 2\nc: 2\na: 3\n", "before b a 3", "!duplicate-key"],
+        ["m:\n  a: 1\n  a: 2\nl: [x]\n", "move m l/1", "!duplicate-key"],
+        ["m:\n  a: 1\n  a: 2\n", "move m x/m", "x:\n  m:\n    a: 1\n    a: 2\n"],
         [given, "remove a", "!duplicate-key"],
     ]);
 }
@@ -307,7 +315,15 @@ fn ordinary_mess_stays() {
         ["a: {{date}}\nb: <% x: 1 %> z\n", "rename a c; set d 1", "c: {{date}}\nb: <% x: 1 %> z\nd: 1\n"],
         ["a: {{ t | f: 1 }} x\nb: [{{u}}]\n", "insert b/1 z", "a: {{ t | f: 1 }} x\nb: [{{u}}, z]\n"],
     ]);
-    assert_eq!(parse(Format::Yaml, "a: {{date}}").root(), &value("a: '{{date}}'"));
+    for (given, text) in [
+        ("{{date}}", "{{date}}"),
+        (r#""<% now("YYYY") %> x""#, r#"<% now("YYYY") %> x"#),
+        ("'{{ f '-' }}'", "{{ f '-' }}"),
+        (r#""{{ f \"-\" }}""#, r#"{{ f "-" }}"#),
+    ] {
+        let document = parse(Format::Yaml, &format!("a: {given}\nb: {{{{other}}}}\n"));
+        assert_eq!(document.root().get("a").unwrap().as_str(), Some(text));
+    }
 }
 
 #[test]
