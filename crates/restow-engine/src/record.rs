@@ -403,8 +403,9 @@ impl<'a> Record<'a> {
                 let body = if document.body().is_some() { self.new_body.as_deref() } else { body };
                 document.rewrite(&Edit { root: &self.data, body, syntax, through_aliases: self.through_aliases })
             }
-            Source::Borrowed(from) => Document::create(&self.data, body, syntax, from.as_deref())
-                .map(|document| Some(Rewritten { document, lost_comments: 0, created_front_matter: false })),
+            Source::Borrowed(from) => Document::create(&self.data, body, syntax, from.as_deref()).map(|document| {
+                Some(Rewritten { document, lost_comments: 0, lost_tags: 0, created_front_matter: false })
+            }),
         };
         rendered
             .map_err(|error| self.blame_span(error.span(), Diagnostic::new(error.code(), &error).or_hint(error.hint())))
