@@ -31,11 +31,14 @@ pub(super) fn open(path: &Path, mode: Open) -> io::Result<File> {
     };
     let flags = flags | OFlags::CLOEXEC | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::NOCTTY;
     let mode = Mode::from_raw_mode(mode as _);
+    // Noting the time of each read would cost a write for each file. Only its owner may decline that.
     #[cfg(target_os = "linux")]
-    match rustix::fs::openat2(CWD, path, flags, mode, rustix::fs::ResolveFlags::NO_SYMLINKS) {
-        // Before Linux 5.6, or filtered by a container.
-        Err(Errno::NOSYS | Errno::PERM) => {}
-        result => return Ok(result?.into()),
+    for flags in [flags | OFlags::NOATIME, flags] {
+        match rustix::fs::openat2(CWD, path, flags, mode, rustix::fs::ResolveFlags::NO_SYMLINKS) {
+            // Or else before Linux 5.6, or filtered by a container.
+            Err(Errno::PERM | Errno::NOSYS) => {}
+            result => return Ok(result?.into()),
+        }
     }
     os::refuse_links(path)?;
     Ok(rustix::fs::open(path, flags, mode)?.into())

@@ -56,7 +56,7 @@ pub fn list_backups(store: &StoreDir) -> Result<Vec<Backup>> {
 impl Backup {
     /// Checks every byte of the snapshot.
     pub fn verify(&self) -> Result<()> {
-        Snapshot::open(&super::disk::Disk::real(), &self.path)?.verified_manifest().map(drop)
+        Snapshot::open(&super::disk::Disk::real(), &self.path)?.verify(drop)
     }
 }
 

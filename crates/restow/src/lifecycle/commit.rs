@@ -159,8 +159,9 @@ pub(super) fn finish(
     }
     let exchange = Exchange::new(store, journal);
     let mut take_steps = |statuses: &[Status]| {
-        exchange.run(statuses, options, warnings)?;
-        State::Pending.advance(State::Done, store)
+        let taken = exchange.run(statuses, options);
+        warnings.extend(exchange.take_warnings());
+        taken.and_then(|()| State::Pending.advance(State::Done, store))
     };
     match take_steps(statuses) {
         // A sync that failed may have dropped its data, so trying that again would prove nothing.

@@ -172,19 +172,22 @@ impl Disk {
             Some(stat) if stat.kind != Kind::Folder => return self.delete(root),
             Some(_) => {}
         }
-        let (mut folders, mut next) = (vec![root.to_owned()], 0);
-        let mut files = Vec::new();
-        while let Some(folder) = folders.get(next).cloned() {
-            next += 1;
-            if self.check_writable(&folder).is_err() {
-                self.set(&folder, Attribute::Mode(0o700))?;
+        let (mut levels, mut files) = (vec![vec![root.to_owned()]], Vec::new());
+        while let Some(level) = levels.last().filter(|level| !level.is_empty()) {
+            let mut below = Vec::new();
+            for folder in level {
+                if self.check_writable(folder).is_err() {
+                    self.set(folder, Attribute::Mode(0o700))?;
+                }
+                for entry in self.entries(folder)? {
+                    if entry.kind == Kind::Folder { &mut below } else { &mut files }.push(folder.join(entry.name));
+                }
             }
-            for entry in self.entries(&folder)? {
-                if entry.kind == Kind::Folder { &mut folders } else { &mut files }.push(folder.join(entry.name));
-            }
+            levels.push(below);
         }
         while_waiting(&files, |file| self.delete(file))?;
-        folders.iter().rev().try_for_each(|folder| self.remove_folder(folder).cannot("remove", folder))
+        let remove = |folder: &PathBuf| self.remove_folder(folder).cannot("remove", folder);
+        levels.iter().rev().try_for_each(|level| while_waiting(level, remove))
     }
 
     /// Makes files and folders of one file system durable. A folder that is gone needs no sync.

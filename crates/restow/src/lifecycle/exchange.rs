@@ -2,16 +2,19 @@
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::disk::parent;
 use super::error::{Context, Error, Result};
-use super::journal::{Journal, Step, displaced_path, slot_path};
+use super::index::locked;
+use super::journal::{Journal, Step};
 use super::layout::{ExactNames, RealFolders};
 use super::store::Store;
-use super::{Digest, Options, Phase, Warning, keep, names};
+use super::{Digest, Options, Phase, Warning, keep, names, slots};
 use crate::fs::{Kind, Rename, Stat, if_present};
 
 /// How often a name is cleared of another program's file before giving up.
@@ -36,11 +39,18 @@ pub(super) struct Exchange<'a> {
     store: &'a Store,
     journal: &'a Journal,
     staging: PathBuf,
+    can_exchange: AtomicBool,
+    warnings: Mutex<Vec<Warning>>,
 }
 
 impl<'a> Exchange<'a> {
     pub(super) fn new(store: &'a Store, journal: &'a Journal) -> Self {
-        Self { store, journal, staging: store.staging(&journal.header.run) }
+        let staging = store.staging(&journal.header.run);
+        Self { store, journal, staging, can_exchange: AtomicBool::new(true), warnings: Mutex::default() }
+    }
+
+    pub(super) fn take_warnings(&self) -> Vec<Warning> {
+        std::mem::take(&mut locked(&self.warnings))
     }
 
     /// Finds out by digest how far each step got, because taking an exchange again would undo it.
@@ -52,7 +62,7 @@ impl<'a> Exchange<'a> {
     }
 
     fn status(&self, step: &Step, has_staging: bool) -> Result<Status> {
-        let is_displaced = self.store.disk.look(&displaced_path(&self.staging, step.slot))?.is_some();
+        let is_displaced = self.store.disk.look(&slots::displaced_path(&self.staging, step.slot))?.is_some();
         if is_displaced && step.new.is_none() {
             return Ok(Status::Taken);
         }
@@ -65,7 +75,7 @@ impl<'a> Exchange<'a> {
             });
         };
         let only_metadata_changes = step.old == step.new;
-        let Some((digest, slot)) = self.file_at(&slot_path(&self.staging, step.slot))? else {
+        let Some((digest, slot)) = self.file_at(&slots::path(&self.staging, step.slot))? else {
             let is_lost = live_digest == step.old && !only_metadata_changes && (step.old.is_some() || !has_staging);
             return Ok(if is_lost { Status::Lost } else { Status::Taken });
         };
@@ -92,7 +102,7 @@ impl<'a> Exchange<'a> {
     /// Takes the steps that are left, and makes them all durable.
     ///
     /// Names are given up before any is taken, so that a file can become a folder or change only its case.
-    pub(super) fn run(&self, statuses: &[Status], options: &Options, warnings: &mut Vec<Warning>) -> Result<()> {
+    pub(super) fn run(&self, statuses: &[Status], options: &Options) -> Result<()> {
         let (store, header) = (self.store, &self.journal.header);
         let steps = || self.journal.steps.iter().zip(statuses.iter().copied());
         let tick = options.phase(Phase::Exchanging, statuses.len());
@@ -101,32 +111,36 @@ impl<'a> Exchange<'a> {
         for (step, status) in steps().filter(|(step, _)| step.new.is_none()) {
             match status {
                 Status::Waiting if may_remove => self.displace(step)?,
-                Status::Rewritten => warnings.push(Warning::NotRemoved { file: store.path(&step.path) }),
+                Status::Rewritten => locked(&self.warnings).push(Warning::NotRemoved { file: store.path(&step.path) }),
                 _ => {}
             }
             tick();
         }
         self.remove_folders()?;
         for (path, slot) in &header.created_folders {
-            self.place_folder(path, &slot_path(&self.staging, *slot), warnings)?;
+            self.place_folder(path, &slots::path(&self.staging, *slot))?;
         }
         let mut folders = RealFolders::of(store);
-        let mut can_exchange = true;
-        for (step, status) in steps().filter(|(step, _)| step.new.is_some()) {
-            folders.check_above(&step.path)?;
+        self.journal.steps.iter().try_for_each(|step| folders.check_above(&step.path))?;
+        let take = |(step, status): (&Step, &Status)| {
             match status {
-                Status::Waiting if step.old.is_some() => self.replace(step, &mut can_exchange, warnings)?,
+                _ if step.new.is_none() => return Ok(()),
+                Status::Waiting if step.old.is_some() => self.replace(step)?,
                 Status::Waiting | Status::Displaced => {
-                    self.place(&step.path, &slot_path(&self.staging, step.slot), warnings)?
+                    self.place(&step.path, &slots::path(&self.staging, step.slot))?
                 }
                 _ => {}
             }
             tick();
-        }
+            Ok(())
+        };
+        // The log entry and the marker come last.
+        let in_any_order = statuses.len().saturating_sub(2);
+        self.journal.steps.par_iter().zip(statuses).take(in_any_order).with_min_len(256).try_for_each(take)?;
+        self.journal.steps.iter().zip(statuses).skip(in_any_order).try_for_each(take)?;
         let parents: HashSet<&str> = self.journal.paths().map(|path| names::split(path).0).collect();
-        store
-            .disk
-            .sync_all([self.staging.clone()].into_iter().chain(parents.into_iter().map(|folder| store.path(folder))))
+        let parents = parents.into_iter().map(|folder| store.path(folder));
+        store.disk.sync_all(self.journal.slot_folders(&self.staging).into_iter().chain(parents))
     }
 
     fn remove_folders(&self) -> Result<()> {
@@ -148,36 +162,38 @@ impl<'a> Exchange<'a> {
     }
 
     fn displace(&self, step: &Step) -> Result<()> {
-        let (file, aside) = (self.store.path(&step.path), displaced_path(&self.staging, step.slot));
+        let (file, aside) = (self.store.path(&step.path), slots::displaced_path(&self.staging, step.slot));
         if_present(self.store.disk.rename(&file, &aside, Rename::Replace)).cannot("remove", &file).map(drop)
     }
 
-    fn replace(&self, step: &Step, can_exchange: &mut bool, warnings: &mut Vec<Warning>) -> Result<()> {
-        let (file, slot) = (self.store.path(&step.path), slot_path(&self.staging, step.slot));
-        if *can_exchange {
+    fn replace(&self, step: &Step) -> Result<()> {
+        let (file, slot) = (self.store.path(&step.path), slots::path(&self.staging, step.slot));
+        if self.can_exchange.load(Ordering::Relaxed) {
             match if_present(self.store.disk.rename(&slot, &file, Rename::Exchange)) {
                 Ok(Some(())) => return Ok(()),
                 Ok(None) => {}
-                Err(error) if error.kind() == ErrorKind::Unsupported => *can_exchange = false,
+                Err(error) if error.kind() == ErrorKind::Unsupported => {
+                    self.can_exchange.store(false, Ordering::Relaxed)
+                }
                 Err(error) => return Err(error).cannot("replace", &file),
             }
         }
         // Renaming over the old file would destroy a save that came in just now.
         self.displace(step)?;
-        self.place(&step.path, &slot, warnings)
+        self.place(&step.path, &slot)
     }
 
-    fn place_folder(&self, path: &'a str, slot: &Path, warnings: &mut Vec<Warning>) -> Result<()> {
+    fn place_folder(&self, path: &'a str, slot: &Path) -> Result<()> {
         let is_folder =
             |path: &Path| Ok::<_, Error>(self.store.disk.look(path)?.is_some_and(|s| s.kind == Kind::Folder));
         RealFolders::of(self.store).check_above(path)?;
         // Another program's folder will do, unless a crash left the new one in its slot with files in it.
         let is_needed = !is_folder(&self.store.path(path))? || !self.store.disk.entries(slot)?.is_empty();
-        if is_folder(slot)? && is_needed { self.place(path, slot, warnings) } else { Ok(()) }
+        if is_folder(slot)? && is_needed { self.place(path, slot) } else { Ok(()) }
     }
 
     /// Never overwrites: whatever has taken the name meanwhile is kept and reported.
-    fn place(&self, path: &str, slot: &Path, warnings: &mut Vec<Warning>) -> Result<()> {
+    fn place(&self, path: &str, slot: &Path) -> Result<()> {
         let (disk, file) = (&self.store.disk, self.store.path(path));
         for _ in 1..ATTEMPTS {
             match disk.place(slot, &file) {
@@ -188,11 +204,8 @@ impl<'a> Exchange<'a> {
                     if is_placed || digest(slot)?.zip(digest(&file)?).is_some_and(|(staged, live)| staged == live) {
                         return Ok(());
                     }
-                    warnings.extend(keep::keep(
-                        self.store,
-                        &self.journal.header.run,
-                        vec![(file.clone(), path.into())],
-                    )?);
+                    let kept = keep::keep(self.store, &self.journal.header.run, vec![(file.clone(), path.into())])?;
+                    locked(&self.warnings).extend(kept);
                 }
                 Err(error) if error.kind() == ErrorKind::NotFound => {
                     disk.sync_all(disk.make_folders(&parent(&file), 0o777)?.iter().map(|folder| parent(folder)))?;

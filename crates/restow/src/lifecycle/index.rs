@@ -128,7 +128,8 @@ impl Index {
     }
 
     pub(super) fn take_sorted(&self) -> Entries {
-        let mut entries: Entries = self.shards.iter().flat_map(|shard| std::mem::take(&mut *locked(shard))).collect();
+        let mut entries = Entries::with_capacity(self.shards.iter().map(|shard| locked(shard).len()).sum());
+        self.shards.iter().for_each(|shard| entries.extend(std::mem::take(&mut *locked(shard))));
         entries.par_sort_unstable_by(|a, b| a.0.cmp(&b.0));
         entries
     }

@@ -9,7 +9,7 @@ use super::digest::{CHUNK, Digest, Hashing};
 use super::error::{Context, Error, Result};
 use super::snapshot::{check_format, write_line};
 use super::store::Store;
-use super::{StoreDir, Swap, history, names};
+use super::{StoreDir, Swap, history, names, slots};
 use crate::fs::{Cursor, Rename};
 
 pub(super) const FORMAT: u32 = 1;
@@ -152,6 +152,12 @@ impl Journal {
         Ok(self)
     }
 
+    /// The folders in staging that the commit uses.
+    pub(super) fn slot_folders(&self, staging: &Path) -> Vec<PathBuf> {
+        let folders = self.header.created_folders.iter().map(|(_, slot)| *slot);
+        slots::folders(staging, self.steps.iter().map(|step| step.slot).chain(folders))
+    }
+
     /// Every file and folder that the commit changes.
     pub(super) fn paths(&self) -> impl Iterator<Item = &str> {
         let removed = self.header.removed_folders.iter().map(String::as_str);
@@ -162,14 +168,4 @@ impl Journal {
 
 fn damaged(file: &Path, reason: impl ToString) -> Error {
     Error::JournalDamaged { file: file.into(), reason: reason.to_string() }
-}
-
-/// Where a staged file or folder waits, and where an exchange leaves the old file.
-pub(super) fn slot_path(staging: &Path, slot: usize) -> PathBuf {
-    staging.join(slot.to_string())
-}
-
-/// Where an old file goes that is removed, or replaced without an exchange.
-pub(super) fn displaced_path(staging: &Path, slot: usize) -> PathBuf {
-    staging.join(format!("{slot}.old"))
 }

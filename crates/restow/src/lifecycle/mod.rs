@@ -43,6 +43,7 @@ mod lock;
 mod other_writers;
 mod prepare;
 mod quarantine;
+mod slots;
 mod stage;
 mod stream;
 mod transaction;
@@ -62,6 +63,7 @@ mod salvage;
 // Going back.
 mod backups;
 mod history;
+mod restore;
 mod rollback;
 mod snapshot;
 mod target;

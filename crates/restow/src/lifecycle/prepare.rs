@@ -93,7 +93,7 @@ impl Part {
             sealed.and(written)?;
         }
 
-        let mut folders = vec![workspace.staging.clone()];
+        let mut folders = journal.slot_folders(&workspace.staging);
         // In the other stores this is synced with their journals, which come before the commit point.
         folders.extend(journal.header.decided_by.is_none().then(|| store.own_folder()));
         folders.extend(earlier_runs.is_empty().then(|| store.root.clone()));
@@ -124,7 +124,7 @@ impl Part {
     }
 
     fn journal(&self, run: &Run, decided_by: Option<Partner>, log_entry: Option<Step>) -> Result<Journal> {
-        let mut steps = Vec::new();
+        let mut steps = Vec::with_capacity(self.changes().count() + 1);
         for (path, entry, _) in self.changes() {
             let (old, new) = (entry.displaced(), entry.staged.as_deref());
             let (old_digest, new_digest) = (old.map(|old| old.content.digest), new.map(|new| new.content.digest));

@@ -133,7 +133,9 @@ impl Recovery<'_> {
         }
         // A run that was killed may not have synced the name of the journal that decides.
         store.disk.sync_all(header.decided_by.is_none().then(|| store.own_folder()))?;
-        store.disk.make_folders(&store.staging(&header.run), 0o700)?;
+        for folder in journal.slot_folders(&store.staging(&header.run)) {
+            store.disk.make_folders(&folder, 0o700)?;
+        }
         store.disk.delete_tree(&store.sibling())?;
         let tree = match header.swap == Swap::Root && statuses.iter().all(|status| *status == Status::Waiting) {
             // Building needs space, which exchanging the files does not.

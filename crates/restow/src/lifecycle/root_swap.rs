@@ -8,10 +8,10 @@ use rayon::prelude::*;
 
 use super::disk::{TreeEntry, parent};
 use super::error::{Context, Error, Result};
-use super::journal::{Journal, State, slot_path};
+use super::journal::{Journal, State};
 use super::metadata::{self, Metadata, Model};
 use super::store::{STAGING_PREFIX, Store};
-use super::{Warning, names};
+use super::{Warning, names, slots};
 use crate::fs::{Kind, Open, Rename};
 
 /// The new tree, complete and durable.
@@ -112,7 +112,7 @@ fn link_tree(store: &Store, journal: &Journal, state: State) -> Result<Tree> {
     let unchanged = old_files.iter().filter(|entry| !replaced.contains(&*entry.path));
     links.extend(unchanged.map(|entry| (store.root.join(&entry.path), &*entry.path)));
     let staged = journal.steps.iter().filter(|step| step.new.is_some());
-    links.extend(staged.map(|step| (slot_path(&staging, step.slot), Path::new(&*step.path))));
+    links.extend(staged.map(|step| (slots::path(&staging, step.slot), Path::new(&*step.path))));
     let swapped = Path::new(names::OWN_FOLDER).join(State::Swapped.name());
     links.push((state.path(store), &swapped));
 
@@ -123,7 +123,7 @@ fn link_tree(store: &Store, journal: &Journal, state: State) -> Result<Tree> {
     let mut folders: Vec<(PathBuf, PathBuf)> = vec![(tree.clone(), store.root.clone())];
     folders.extend(staying.map(|path| (tree.join(path), store.root.join(path))));
     folders.extend(
-        journal.header.created_folders.iter().map(|(path, slot)| (tree.join(path), slot_path(&staging, *slot))),
+        journal.header.created_folders.iter().map(|(path, slot)| (tree.join(path), slots::path(&staging, *slot))),
     );
     let root = disk.stat(&store.root).cannot("look at", &store.root)?;
     for (folder, model) in &folders {

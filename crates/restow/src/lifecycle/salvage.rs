@@ -10,7 +10,7 @@ use super::error::{Context, Error, Result};
 use super::index::locked;
 use super::journal::{Journal, State, Step};
 use super::store::Store;
-use super::{Digest, Options, Phase, Warning, keep, names, root_swap};
+use super::{Digest, Options, Phase, Warning, keep, names, root_swap, slots};
 use crate::fs::{Attribute, Kind, Stat};
 
 struct Salvage<'a> {
@@ -59,17 +59,22 @@ impl Salvage<'_> {
         }
         let steps: HashMap<usize, &Step> =
             journal.steps.iter().filter(|step| step.old.is_some()).map(|step| (step.slot, step)).collect();
-        let step_of = |name: &str| steps.get(&name.trim_end_matches(".old").parse().ok()?).copied();
-        let mut entries: Vec<_> = disk
-            .entries(&staging)?
-            .into_iter()
-            .filter_map(|entry| Some((step_of(entry.name.to_str()?)?, entry)))
-            .collect();
+        let mut displaced = Vec::new();
+        for folder in journal.slot_folders(&staging) {
+            if disk.look(&folder)?.is_some_and(|stat| stat.kind == Kind::Folder) {
+                displaced.extend(disk.entries(&folder)?.into_iter().filter_map(|entry| {
+                    let (name, moved_aside) = (entry.name.to_str()?, entry.name.to_str()?.strip_suffix(".old"));
+                    let step = *steps.get(&moved_aside.unwrap_or(name).parse().ok()?)?;
+                    Some((entry.inode, entry.kind, moved_aside.is_some(), step))
+                }));
+            }
+        }
         // Neighbouring inodes share disk blocks.
-        entries.sort_unstable_by_key(|(_, entry)| entry.inode);
-        let tick = options.phase(Phase::CleaningUp, entries.len());
-        while_waiting(&entries, |(step, entry)| {
-            self.displaced(staging.join(&entry.name), entry.kind, step).map(|()| tick())
+        displaced.sort_unstable_by_key(|(inode, ..)| *inode);
+        let tick = options.phase(Phase::CleaningUp, displaced.len());
+        while_waiting(&displaced, |&(_, kind, was_moved_aside, step)| {
+            let path = if was_moved_aside { slots::displaced_path } else { slots::path };
+            self.displaced(path(&staging, step.slot), kind, step).map(|()| tick())
         })
     }
 

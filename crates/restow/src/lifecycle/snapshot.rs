@@ -24,6 +24,8 @@ pub(super) const SEAL: &str = ".restow/seal.json";
 const END: u64 = 4 * BLOCK;
 /// No header is larger, even for the longest path.
 const LARGEST_HEADER: u64 = 64 << 10;
+/// How many members or lines are checked at a time.
+const BATCH: usize = 4096;
 
 pub(super) fn padded(size: u64) -> u64 {
     size.div_ceil(BLOCK).saturating_mul(BLOCK)
@@ -124,10 +126,11 @@ pub(super) struct Snapshot {
     seal: Seal,
 }
 
-#[derive(Default)]
-pub(super) struct Manifest {
-    pub(super) files: Vec<FileLine>,
-    pub(super) folders: Vec<FolderLine>,
+/// A file in the archive.
+struct Member {
+    offset: u64,
+    size: u64,
+    digest: Digest,
 }
 
 impl Snapshot {
@@ -155,29 +158,50 @@ impl Snapshot {
         Cursor { file: &*self.file, offset }.take(size)
     }
 
-    /// The manifest, once every byte of the archive has been checked.
-    pub(super) fn verified_manifest(&self) -> Result<Manifest> {
+    /// Checks every byte of the archive. `each` gets the manifest's lines, which count only if this succeeds.
+    pub(super) fn verify(&self, mut each: impl FnMut(Line)) -> Result<()> {
         let Seal { offset, size, digest, .. } = self.seal;
         if digest::copy(self.bytes(offset, size), io::sink(), size).cannot("read", &self.path)?.0 != digest {
             return Err(damaged(&self.path, "its manifest does not match its digest"));
         }
-        let manifest = self.manifest()?;
-        let archived = manifest.files.iter().filter_map(|line| Some((line, line.before.as_ref()?)));
-        let mut members: Vec<_> =
-            archived.map(|(line, old)| (line.offset, old.size, old.digest, &*line.path)).collect();
-        members.par_sort_unstable_by_key(|member| member.0);
-        let seal_digest = Digest::of(&self.seal.to_block().cannot("read", &self.path)?);
-        members.extend([(offset, size, digest, MANIFEST), (self.size - END + BLOCK, BLOCK, seal_digest, SEAL)]);
+        let mut members = Vec::new();
+        self.read_manifest(|line| {
+            if let Line::File(FileLine { offset, before: Some(old), .. }) = &line {
+                members.push(Member { offset: *offset, size: old.size, digest: old.digest });
+            }
+            each(line);
+        })?;
+        members.par_sort_unstable_by_key(|member| member.offset);
+        let seal = Digest::of(&self.seal.to_block().cannot("read", &self.path)?);
+        members.extend([
+            Member { offset, size, digest },
+            Member { offset: self.size - END + BLOCK, size: BLOCK, digest: seal },
+        ]);
 
+        let end = |member: &Member| member.offset.saturating_add(padded(member.size));
+        let starts: Vec<u64> = [0].into_iter().chain(members.chunks(BATCH).filter_map(<[_]>::last).map(end)).collect();
+        let batches = members.par_chunks(BATCH).zip(starts).map(|(batch, start)| self.check_members(batch, start));
         let mut frames = Frames::default();
-        let mut archive = BufReader::with_capacity(CHUNK, self.bytes(0, self.size));
-        let (mut position, mut buffer) = (0_u64, Vec::new());
-        for (offset, size, digest, path) in members {
-            let wrong = || damaged(&self.path, format!("its copy of {path} does not match the manifest"));
-            let header = offset.checked_sub(position).filter(|size| *size <= LARGEST_HEADER).ok_or_else(wrong)?;
-            buffer.clear();
-            archive.by_ref().take(header).read_to_end(&mut buffer).cannot("read", &self.path)?;
-            frames.add(Frames::of(&buffer));
+        for batch in batches.collect::<Vec<_>>() {
+            frames.add(batch?);
+        }
+        let last_blocks = BufReader::new(self.bytes(self.size - 2 * BLOCK, 2 * BLOCK));
+        if frames != self.seal.frames || !is_zero(last_blocks).cannot("read", &self.path)? {
+            return Err(damaged(&self.path, "its tar headers have changed"));
+        }
+        Ok(())
+    }
+
+    /// Checks members that follow each other from `position` on, and gives the checksum of their headers.
+    fn check_members(&self, members: &[Member], mut position: u64) -> Result<Frames> {
+        let mut archive = BufReader::with_capacity(CHUNK / 4, self.bytes(position, self.size.saturating_sub(position)));
+        let (mut frames, mut header) = (Frames::default(), Vec::new());
+        for &Member { offset, size, digest } in members {
+            let wrong = || self.wrong_member(offset);
+            let header_size = offset.checked_sub(position).filter(|size| *size <= LARGEST_HEADER).ok_or_else(wrong)?;
+            header.clear();
+            archive.by_ref().take(header_size).read_to_end(&mut header).cannot("read", &self.path)?;
+            frames.add(Frames::of(&header));
             let found = digest::copy(archive.by_ref().take(size), io::sink(), size).cannot("read", &self.path)?;
             if found != (digest, size)
                 || !is_zero(archive.by_ref().take(padded(size) - size)).cannot("read", &self.path)?
@@ -186,34 +210,43 @@ impl Snapshot {
             }
             position = offset + padded(size);
         }
-        if frames != self.seal.frames || !is_zero(archive).cannot("read", &self.path)? {
-            return Err(damaged(&self.path, "its tar headers have changed"));
-        }
-        Ok(manifest)
+        Ok(frames)
     }
 
-    fn manifest(&self) -> Result<Manifest> {
-        let mut manifest = Manifest::default();
-        let mut lines =
-            BufReader::with_capacity(CHUNK, self.bytes(self.seal.offset, self.seal.size)).split(b'\n').skip(1);
+    /// Reads the manifest again for the name, so that checking need not hold them all.
+    fn wrong_member(&self, offset: u64) -> Error {
+        let mut reason = "its files are not where the manifest says".to_owned();
+        let _ = self.read_manifest(|line| match line {
+            Line::File(file) if file.offset == offset => reason = format!("its copy of {} has changed", file.path),
+            _ => {}
+        });
+        damaged(&self.path, reason)
+    }
+
+    fn read_manifest(&self, mut each: impl FnMut(Line)) -> Result<()> {
+        let manifest = BufReader::with_capacity(CHUNK / 4, self.bytes(self.seal.offset, self.seal.size));
+        let mut lines = manifest.split(b'\n').skip(1);
+        let parse = |text: &Vec<u8>| {
+            let line = serde_json::from_slice(text).map_err(|error| damaged(&self.path, error))?;
+            let allowed = match &line {
+                Line::File(file) if !file.touched => names::check_inside(&file.path),
+                Line::File(file) => names::check_writable(&file.path),
+                Line::Folder(folder) => names::check_writable(&folder.path),
+            };
+            allowed.map(|()| line).map_err(|error| damaged(&self.path, error))
+        };
         loop {
-            let batch = lines.by_ref().take(4096).collect::<io::Result<Vec<_>>>().cannot("read", &self.path)?;
+            let batch = lines.by_ref().take(BATCH).collect::<io::Result<Vec<_>>>().cannot("read", &self.path)?;
             if batch.is_empty() {
-                return Ok(manifest);
+                return Ok(());
             }
-            let parsed: Result<Vec<Line>, _> = batch.par_iter().map(|line| serde_json::from_slice(line)).collect();
-            for line in parsed.map_err(|error| damaged(&self.path, error))? {
-                let allowed = match &line {
-                    Line::File(file) if !file.touched => names::check_inside(&file.path),
-                    Line::File(file) => names::check_writable(&file.path),
-                    Line::Folder(folder) => names::check_writable(&folder.path),
-                };
-                allowed.map_err(|error| damaged(&self.path, error))?;
-                match line {
-                    Line::File(file) => manifest.files.push(file),
-                    Line::Folder(folder) => manifest.folders.push(folder),
-                }
-            }
+            batch
+                .par_iter()
+                .with_min_len(64)
+                .map(parse)
+                .collect::<Vec<_>>()
+                .into_iter()
+                .try_for_each(|line| line.map(&mut each))?;
         }
     }
 }

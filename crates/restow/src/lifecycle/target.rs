@@ -18,6 +18,16 @@ pub(super) struct Target {
     pub(super) version: Option<String>,
 }
 
+impl Target {
+    pub(super) fn snapshots(&self) -> impl Iterator<Item = &Snapshot> {
+        [&self.snapshot].into_iter().chain(&self.later)
+    }
+
+    pub(super) fn snapshot_number(&self, number: usize) -> &Snapshot {
+        self.snapshots().nth(number).unwrap_or(&self.snapshot)
+    }
+}
+
 /// Finds the run by a snapshot's id or path, or else the latest that has not been undone, in every store it changed.
 pub(super) fn find(stores: &[Store], name: Option<&str>) -> Result<Vec<Target>> {
     // A snapshot that is named has to work even when the log does not.

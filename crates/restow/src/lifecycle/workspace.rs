@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::SystemTime;
 
@@ -12,10 +12,11 @@ use super::archive::Archive;
 use super::digest::{self, Digest};
 use super::error::{Context, Error, Result};
 use super::index::{Index, Role, Seen, Staged, locked};
-use super::journal::{State, slot_path};
+use super::journal::State;
 use super::lock::Lock;
 use super::metadata::{self, Content, Metadata, Model};
 use super::other_writers::Scan;
+use super::slots::{self, Slots};
 use super::store::Store;
 use super::{Options, SnapshotMode, disk, names, recovery};
 use crate::fs::{Cursor, File, Open};
@@ -34,7 +35,7 @@ pub(super) struct Workspace {
     mount: Option<u64>,
     has_staging: AtomicBool,
     archive: OnceLock<Archive>,
-    slots: AtomicUsize,
+    slots: Slots,
 }
 
 /// What the caller has said about the store, other than about single files.
@@ -74,7 +75,7 @@ impl Workspace {
             setup: Mutex::new(Setup { lock, ..Setup::default() }),
             has_staging: AtomicBool::new(false),
             archive: OnceLock::new(),
-            slots: AtomicUsize::new(0),
+            slots: Slots::default(),
         })
     }
 
@@ -123,11 +124,11 @@ impl Workspace {
     }
 
     pub(super) fn next_slot(&self) -> Result<usize> {
-        self.prepare().map(|()| self.slots.fetch_add(1, Ordering::Relaxed))
+        self.prepare().and_then(|()| self.slots.next(&self.store, &self.staging))
     }
 
     pub(super) fn slot(&self, slot: usize) -> PathBuf {
-        slot_path(&self.staging, slot)
+        slots::path(&self.staging, slot)
     }
 
     /// Remembers how a file was found. A second reading must agree with the first.

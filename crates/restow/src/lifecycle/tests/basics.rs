@@ -2,10 +2,14 @@
 
 use std::io::{BufRead, Write};
 
+use rayon::prelude::*;
+
 use super::support::*;
 use crate::lifecycle::journal::{Journal, State};
 use crate::lifecycle::store::Store;
-use crate::lifecycle::{ChangeKind, Files, MARKER, Options, Phase, Role, Rollback, RunKind, Transaction, history};
+use crate::lifecycle::{
+    ChangeKind, Files, MARKER, Options, Phase, Role, Rollback, RunKind, Swap, Transaction, history,
+};
 
 const START: &[(&str, &str)] = &[("a.md", "a"), ("deep/er/b.md", "b"), ("picture.png", "p")];
 
@@ -30,6 +34,31 @@ fn every_kind_of_change_commits_and_rolls_back() {
         store.undo().unwrap();
         assert_eq!(store.texts(), texts(START));
         assert_eq!(codes(store.undo()), ["nothing-to-undo"]);
+    }
+}
+
+#[test]
+fn thousands_of_files_are_staged_from_many_threads() {
+    for swap in BOTH_SWAPS {
+        let paths: Vec<String> =
+            (0..if swap == Swap::Files { 4200 } else { 600 }).map(|n| format!("{}/{n}.md", n % 7)).collect();
+        let start: Vec<(&str, &str)> = paths.iter().map(|path| (&**path, &**path)).collect();
+        let store = Sandbox::new(&start).swapping(swap);
+        let change = |run: &Transaction, path: &String| match &path[..1] {
+            "0" => run.remove(0, path),
+            "1" => run.move_file((0, path), (0, &format!("new/{path}")), Role::Record),
+            _ => run.replace_path(0, path, path.to_uppercase().as_bytes()),
+        };
+        store.edit(|run| paths.par_iter().try_for_each(|path| change(run, path))).unwrap();
+        let expected = paths.iter().map(|path| match &path[..1] {
+            "0" => ("0/".into(), String::new()),
+            "1" => (format!("new/{path}"), path.clone()),
+            _ => (path.clone(), path.to_uppercase()),
+        });
+        assert!(store.texts() == expected.collect());
+        store.undo().unwrap();
+        assert!(store.texts() == texts(&start));
+        assert_eq!(store.names(".restow"), [".gitignore", "backups", "lock", "log"]);
     }
 }
 

@@ -156,7 +156,7 @@ impl Judge {
             }
             if !self.sound_snapshots.contains(&node.writes) {
                 let disk = Disk(Arc::new(Simulated::new(self.scenario.system, image.clone())));
-                let checked = Snapshot::open(&disk, Path::new(path)).and_then(|snapshot| snapshot.verified_manifest());
+                let checked = Snapshot::open(&disk, Path::new(path)).and_then(|snapshot| snapshot.verify(drop));
                 checked.map_err(|error| error.to_string())?;
                 self.sound_snapshots.insert(node.writes);
             }

@@ -47,6 +47,8 @@ fn any_damage_is_found_before_anything_is_restored() {
         overwrite(&backup, &damaged);
         assert!(matches!(codes(backup.verify())[..], ["snapshot-damaged" | "unknown-format"]), "damage {number}");
     }
+    overwrite(&backup, &flipped(BLOCK as usize));
+    assert!(backup.verify().unwrap_err().to_string().ends_with("its copy of a.md has changed"));
     for damaged in [flipped(BLOCK as usize), whole[..whole.len() / 2].into()] {
         overwrite(&backup, &damaged);
         assert_eq!(codes(store.undo()), ["snapshot-damaged"]);

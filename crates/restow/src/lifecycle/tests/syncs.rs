@@ -8,7 +8,7 @@ use super::judge::Judge;
 use super::power_cuts::{Effort, Process};
 use super::scenario::{Scenario, Work};
 use super::support::{on_one_thread, report};
-use crate::fs::simulated::{Fate, Synced};
+use crate::fs::simulated::{Fate, Synced, System};
 use crate::lifecycle::Swap;
 
 /// For each line that syncs and each path that it syncs, whether leaving that out has been seen to do harm.
@@ -37,7 +37,7 @@ impl Needed {
 /// `None` for another program's sync.
 fn label(sync: &Synced) -> Option<(String, String)> {
     let site = sync.site?;
-    let is_varying = |name: &str| name.len() > 20;
+    let is_varying = |name: &str| name.len() > 20 || name.parse::<usize>().is_ok_and(|slot| slot > 9);
     let path = sync.path.replace("/new/store", "/store");
     let names: Vec<&str> = path.split('/').map(|name| if is_varying(name) { "*" } else { name }).collect();
     Some((format!("{}:{}", Path::new(site.file()).file_name()?.display(), site.line()), names.join("/")))
@@ -62,7 +62,10 @@ fn every_sync_is_needed() {
         let works = [Work::OneStore, Work::TwoStores, Work::NewStore, Work::Put, Work::ManyFiles];
         let runs = works.map(|work| Scenario::new(work, Swap::Files)).into_iter();
         let runs = runs.chain([Work::OneStore, Work::TwoStores].map(|work| Scenario::new(work, Swap::Root)));
-        for scenario in runs.chain([Scenario::new(Work::OneStore, Swap::Files).undone()]) {
+        for scenario in runs.chain([
+            Scenario::new(Work::OneStore, Swap::Files).undone(),
+            Scenario::new(Work::ManyFiles, Swap::Files).on(System::Nfs),
+        ]) {
             let mut judge = Judge::new(scenario);
             let run = Process::undisturbed(&judge);
             needed.try_without_each_sync(&mut judge, &run);
