@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use crate::definition::{Definition, Includes};
 use crate::diagnostic::{all, refuse, suggest};
+use crate::diff::ChangeSet;
 use crate::expr::Functions;
 use crate::globs::Globs;
 use crate::path::{Path, Segment};
 use crate::plan::Plan;
 use crate::schema::{Landmarks, Schema};
-use crate::{Checked, Diagnostic, Version};
+use crate::{Checked, Diagnostic, Version, preconditions};
 
 /// A linear chain of versions. A *position* is an index into it, from the oldest.
 #[derive(Clone)]
@@ -105,6 +106,16 @@ impl Chain {
                     .with_hint(format!("its versions are {}", known.join(", ")))
             }
         })
+    }
+
+    /// The changes from the schema at one position to that at another.
+    pub fn changes(&self, from: usize, to: usize) -> Checked<ChangeSet> {
+        ChangeSet::between_schemas(&self.schemas[from], &self.schemas[to])
+    }
+
+    /// Checks the preconditions of the plans that start at some positions.
+    pub fn check(&self, positions: impl IntoIterator<Item = usize>) -> Checked<()> {
+        all(positions.into_iter().map(|at| preconditions::check(&self.plans[at], &self.changes(at, at + 1)?))).map(drop)
     }
 
     /// Whether a record can say that it is older than its store, by a stamp or a retired token.

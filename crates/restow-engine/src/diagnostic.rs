@@ -127,6 +127,12 @@ impl Diagnostic {
         self
     }
 
+    /// Says that its file's path stands on its own.
+    pub(crate) fn outside_store(mut self) -> Self {
+        self.0.location.iter_mut().for_each(|location| location.store = None);
+        self
+    }
+
     /// Names the operation that caused it.
     #[must_use]
     pub fn caused_by(mut self, operation: OperationId) -> Self {

@@ -132,6 +132,29 @@ impl Globs {
         &self.written
     }
 
+    /// The globs that exclude files, without their `!`.
+    pub fn excluded(&self) -> impl Iterator<Item = &str> {
+        self.excluded.iter().map(|matcher| matcher.glob().glob())
+    }
+
+    /// Whether these globs include the files of another, as far as a few sample paths of that one tell.
+    pub(crate) fn covers(&self, glob: &str) -> bool {
+        if self.written.iter().any(|own| own == glob) {
+            return true;
+        }
+        if let Some((head, rest)) = glob.rsplit_once('{')
+            && let Some((choices, tail)) = rest.split_once('}')
+        {
+            return choices.split(',').all(|choice| self.covers(&format!("{head}{choice}{tail}")));
+        }
+        let sample = |folders: &str| {
+            glob.replace("**/", folders).replace("**", &format!("{folders}*")).replace('*', "\u{1}\u{2}")
+        };
+        [sample(""), sample("*/*/*/")]
+            .iter()
+            .all(|file| self.names(file) || self.patterns.iter().any(|own| own.matches(file)))
+    }
+
     /// Whether a file is named without a wildcard.
     pub fn names(&self, file: &str) -> bool {
         self.names.contains(file)

@@ -123,6 +123,13 @@ impl Path {
         states
     }
 
+    /// Whether every node of the other path is surely a node of this one, or inside one.
+    pub fn covers(&self, other: &Self) -> bool {
+        let stands_for =
+            |(own, theirs): (&Segment, &Segment)| own == theirs || (*own == Segment::Any && theirs.key().is_some());
+        self.0.len() <= other.0.len() && self.0.iter().zip(&other.0).all(stands_for)
+    }
+
     /// Whether a node of this path can be a node of the other, or hold one.
     pub fn holds_node_of(&self, other: &Self) -> bool {
         self.overlaps(other)
@@ -147,6 +154,12 @@ impl fmt::Display for Path {
             Segment::Deep => f.write_str("/**"),
             Segment::Key(key) => write!(f, "/{}", key.replace("~", "~0").replace("/", "~1").replace("*", "~2")),
         })
+    }
+}
+
+impl serde::Serialize for Path {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
     }
 }
 

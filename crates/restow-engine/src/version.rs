@@ -59,6 +59,33 @@ impl Version {
         })
     }
 
+    /// Whether the step to a later version is large enough for changes that need a bump.
+    ///
+    /// As in Cargo, the parts of `0.y.z` count one place higher. A pre-release promises nothing.
+    pub fn allows(&self, later: &Self, needed: Bump) -> bool {
+        self.bump_to(later).is_some_and(|bump| bump >= self.in_force(needed) || !self.number.pre.is_empty())
+    }
+
+    fn in_force(&self, needed: Bump) -> Bump {
+        match (self.number.major, needed) {
+            (0, Bump::Major) if self.written.contains('.') => Bump::Minor,
+            (0, Bump::Minor) => Bump::Patch,
+            _ => needed,
+        }
+    }
+
+    /// The nearest later version that allows a bump.
+    #[must_use]
+    pub fn bumped(&self, needed: Bump) -> Self {
+        let semver::Version { major, minor, patch, .. } = self.number;
+        let number = match self.in_force(needed) {
+            Bump::Major => return self.next_major(),
+            Bump::Minor => semver::Version::new(major, minor.saturating_add(1), 0),
+            Bump::Patch => semver::Version::new(major, minor, patch.saturating_add(1)),
+        };
+        Self { written: number.to_string().into(), number }
+    }
+
     /// The next major version, written like this one.
     #[must_use]
     pub fn next_major(&self) -> Self {

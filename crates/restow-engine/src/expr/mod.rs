@@ -98,6 +98,11 @@ impl Functions {
         &self.definitions
     }
 
+    /// A text that changes whenever an expression does, or a definition that it calls, comments and layout aside.
+    pub(crate) fn meaning(&self, expr: &Expr) -> String {
+        source::with_called(expr.source(), self.definitions.iter().map(AsRef::as_ref))
+    }
+
     /// Adds a program's own function of `.`. It must give the same result whenever it has the same input.
     #[must_use]
     pub fn with_native(&self, name: &str, function: NativeFunction) -> Self {

@@ -21,6 +21,40 @@ pub fn normalize(source: &str) -> String {
     normal
 }
 
+/// The normal form of a source, after that of each definition that it may call, directly or not.
+pub(super) fn with_called<'s>(source: &'s str, definitions: impl Iterator<Item = &'s str>) -> String {
+    let mut called: foldhash::HashSet<&str> = Tokens::new(source).map(|token| token.text).collect();
+    let mut parts = vec![normalize(source)];
+    // A definition can call only those before it.
+    for definition in definitions.flat_map(split_definitions).collect::<Vec<_>>().into_iter().rev() {
+        if Tokens::new(definition).nth(1).is_some_and(|name| called.contains(name.text)) {
+            called.extend(Tokens::new(definition).map(|token| token.text));
+            parts.push(normalize(definition));
+        }
+    }
+    parts.reverse();
+    parts.concat()
+}
+
+/// Each outermost `def name: body;` of a source.
+fn split_definitions(source: &str) -> Vec<&str> {
+    let source = source.strip_prefix('\u{feff}').unwrap_or(source);
+    let (mut tokens, mut rest, mut depth, mut definitions) = (Tokens::new(source), source, 0, Vec::new());
+    while let Some(token) = tokens.next() {
+        match token.text {
+            _ if !tokens.open.is_empty() => {}
+            "def" => depth += 1,
+            ";" if depth > 1 => depth -= 1,
+            ";" => {
+                definitions.push(&rest[..rest.len() - tokens.rest.len()]);
+                (rest, depth) = (tokens.rest, 0);
+            }
+            _ => {}
+        }
+    }
+    definitions
+}
+
 /// The number of tokens, which bounds the depth of any recursion over the syntax.
 pub(super) fn count_tokens(source: &str) -> Result<usize, Limit> {
     let mut tokens = Tokens::new(source);

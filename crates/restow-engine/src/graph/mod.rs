@@ -13,7 +13,7 @@ mod output;
 mod put;
 mod relink;
 mod remap;
-mod sites;
+pub(crate) mod sites;
 mod stages;
 mod table;
 

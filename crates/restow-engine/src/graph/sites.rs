@@ -14,15 +14,15 @@ use crate::schema::Reference;
 use crate::tree::{self, Edited};
 
 /// One name in a value or key.
-pub(super) struct Site<'a> {
-    pub(super) reference: &'a Reference,
-    pub(super) keys: Vec<Text>,
+pub(crate) struct Site<'a> {
+    pub(crate) reference: &'a Reference,
+    pub(crate) keys: Vec<Text>,
     text: Text,
     range: Range<usize>,
 }
 
 impl Site<'_> {
-    pub(super) fn name(&self) -> &str {
+    pub(crate) fn name(&self) -> &str {
         &self.text[self.range.clone()]
     }
 }
@@ -57,7 +57,7 @@ pub(super) fn of<'a>(record: &Record<'_>, reference: &'a Reference) -> Edited<Ve
 }
 
 /// The sites that any of a record's schemas declares. A condition that fails is left for the audit to report.
-pub(super) fn all<'a>(record: &Record<'a>) -> Vec<Site<'a>> {
+pub(crate) fn all<'a>(record: &Record<'a>) -> Vec<Site<'a>> {
     let references = record.definitions().flat_map(|collection| &collection.references);
     references.flat_map(|reference| of(record, reference).unwrap_or_default()).collect()
 }

@@ -1,12 +1,9 @@
 //! Conflicts that show in a plan alone, found in time linear in its operations.
 
-use super::{Action, Operation, Operations, PathIndex, RECORD_DEPTH};
+use super::{Action, MOST_REPORTED, Operation, Operations, PathIndex, RECORD_DEPTH};
 use crate::Diagnostic;
 use crate::path::{Path, Segment};
 use crate::schema::Landmarks;
-
-/// More would only bury the first.
-const MOST_REPORTED: usize = 100;
 
 /// The conflicts among operations, whatever the schema.
 pub(super) fn among(operations: &Operations) -> Vec<Diagnostic> {

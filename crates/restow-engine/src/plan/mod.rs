@@ -23,6 +23,9 @@ use crate::{Checked, Diagnostic, Version};
 /// The version of the set of operations.
 const PLAN_VERSION: &str = "1";
 
+/// How many problems of a plan are reported. More would only bury the first, and finding a line costs a pass.
+pub(crate) const MOST_REPORTED: usize = 100;
+
 /// A checked migration. Only [`Plan::compile`] makes one.
 #[derive(Clone, Debug)]
 #[non_exhaustive]

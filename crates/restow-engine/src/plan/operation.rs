@@ -184,6 +184,16 @@ impl Operation {
         std::iter::once(&self.target).chain(self.destination())
     }
 
+    /// Whether it takes the nodes at its path away.
+    pub(crate) fn takes(&self) -> bool {
+        matches!(self.action, Action::Remove | Action::Rename(_))
+    }
+
+    /// The canonical path at which it leaves a value.
+    pub(crate) fn fills(&self) -> Option<&Path> {
+        if self.takes() { self.destination() } else { Some(&self.target) }
+    }
+
     /// Its expressions.
     pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
         let computed = match &self.action {

@@ -40,6 +40,18 @@ impl<T: Ord + Copy> PathIndex<T> {
         self.own.max(deep).max(self.meeting(first).filter_map(|child| child.overlapping(rest)).max())
     }
 
+    /// Among the paths that can name the same node as this one, or a node that holds it.
+    pub fn holding(&self, path: &[Segment]) -> Option<T> {
+        let deep = self.children.get(&Segment::Deep).and_then(|child| child.within);
+        match path.split_first() {
+            None => self.own,
+            Some((Segment::Deep, _)) => self.within,
+            Some((first, rest)) => {
+                self.own.max(deep).max(self.meeting(first).filter_map(|child| child.holding(rest)).max())
+            }
+        }
+    }
+
     /// Among the paths that can name the same node as this one.
     pub fn coinciding(&self, path: &[Segment]) -> Option<T> {
         let Some((first, rest)) = path.split_first() else { return self.own };

@@ -77,6 +77,9 @@ impl<'a> Run<'a> {
             only_file,
         };
         run.steps = run.plan_steps();
+        chain.check(
+            run.steps.iter().filter(|step| is_pending(&run, step)).filter_map(|step| Some(step.migration?.from)),
+        )?;
         run.needs_graph = run.records_depend_on_each_other();
         run.reads_links = run.links_matter();
         let reads_old = run.expressions().any(|expr| expr.uses(Variable::Old));

@@ -6,11 +6,12 @@ use foldhash::HashSet;
 use restow_document::{Format, Syntax, Text, Value};
 
 use super::{Derived, Merge, Recipe, Reference, Target};
-use crate::Diagnostic;
+use crate::diff::ChangeKind;
 use crate::expr::Expr;
 use crate::globs::Globs;
 use crate::path::{Path, Segment};
 use crate::shape::Shape;
+use crate::{Bump, Diagnostic};
 
 pub(super) const FORMATS: [Format; 6] =
     [Format::Markdown, Format::Yaml, Format::Json, Format::Jsonc, Format::JsonLines, Format::Toml];
@@ -34,6 +35,7 @@ pub struct Collection {
     pub shape: Option<(Value, Shape)>,
     pub references: Vec<Reference>,
     pub rules: Vec<Rule>,
+    pub bumps: Vec<BumpRule>,
     pub links: bool,
     pub url: Option<Expr>,
     pub derived: Vec<Derived>,
@@ -61,6 +63,19 @@ pub enum RuleTest {
     Assert(Expr),
     /// Must give an empty list.
     Offenders(Expr),
+}
+
+/// What some changes need of the version, instead of the default for their kind.
+#[derive(Clone)]
+pub struct BumpRule {
+    /// The changed nodes.
+    pub at: Path,
+    /// The kinds of change; all if it is empty.
+    pub kinds: Vec<ChangeKind>,
+    /// Must be true of the old and the new value.
+    pub condition: Option<Expr>,
+    /// What they need.
+    pub bump: Bump,
 }
 
 /// Tokens that only older records have.

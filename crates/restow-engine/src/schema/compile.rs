@@ -6,12 +6,12 @@ use restow_document::{Fences, Format, FrontMatter, Syntax, Text, Value, YamlVers
 
 use super::collection::FORMATS;
 use super::written::{
-    By, CollectionEntry, DanglingEntry, DeriveEntry, FormatName, FrontMatterEntry, FrontMatterName, ReferenceEntry,
-    RuleEntry, SchemaFile, WithoutKeyEntry,
+    BumpEntry, By, CollectionEntry, DanglingEntry, DeriveEntry, FormatName, FrontMatterEntry, FrontMatterName,
+    ReferenceEntry, RuleEntry, SchemaFile, WithoutKeyEntry,
 };
 use super::{
-    Collection, Dangling, Derived, Form, Merge, Recipe, Reference, Retired, Rule, RuleTest, Schema, Signing, Target,
-    WithoutKey,
+    BumpRule, Collection, Dangling, Derived, Form, Merge, Recipe, Reference, Retired, Rule, RuleTest, Schema, Signing,
+    Target, WithoutKey,
 };
 use crate::definition::{Definition, Includes, Written, WrittenList};
 use crate::diagnostic::{all, suggest};
@@ -88,6 +88,7 @@ impl Compiler<'_> {
             shape: entry.shape.as_ref().map(|shape| self.shape(shape)).transpose()?,
             references: entry.references.iter().map(|entry| self.reference(entry, derives)).collect::<Compiled<_>>()?,
             rules: entry.rules.iter().map(|rule| self.rule(rule)).collect::<Compiled<_>>()?,
+            bumps: entry.bumps.iter().map(|entry| self.bump(entry)).collect::<Compiled<_>>()?,
             links: entry.links.unwrap_or(true),
             url: self.optional_expr(&entry.url)?,
             derived: entry.derive.iter().map(|derived| self.derived(derived)).collect::<Compiled<_>>()?,
@@ -196,6 +197,11 @@ impl Compiler<'_> {
         };
         let at = entry.at.as_ref().map(|path| self.file.path(path)).transpose()?;
         Ok(Rule { at: at.unwrap_or_default(), test, message: entry.message.clone() })
+    }
+
+    fn bump(&self, entry: &BumpEntry) -> Compiled<BumpRule> {
+        let (at, condition) = (self.file.path(&entry.at)?, self.optional_expr(&entry.condition)?);
+        Ok(BumpRule { at, kinds: entry.changes.clone(), condition, bump: entry.bump })
     }
 
     fn derived(&self, entry: &DeriveEntry) -> Compiled<Derived> {

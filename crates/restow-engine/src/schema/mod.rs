@@ -9,7 +9,7 @@ mod written;
 
 use std::sync::Arc;
 
-pub use collection::{Collection, Retired, Rule, RuleTest};
+pub use collection::{BumpRule, Collection, Retired, Rule, RuleTest};
 pub use derived::{Derived, Merge, Recipe, Signing, WithoutKey};
 pub use landmarks::Landmarks;
 pub use reference::{Dangling, Form, Reference, Target};

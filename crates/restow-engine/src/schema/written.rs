@@ -6,7 +6,9 @@ use restow_document::Value;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::Bump;
 use crate::definition::{Written, WrittenList};
+use crate::diff::ChangeKind;
 use crate::signing::{Algorithm, Encoding};
 
 /// What is true of one version of a store.
@@ -48,6 +50,9 @@ pub(super) struct CollectionEntry {
     /// Further assertions about each record.
     #[serde(default)]
     pub(super) rules: Vec<RuleEntry>,
+    /// What a change needs of the version, where the default is wrong. The first entry that fits decides.
+    #[serde(default)]
+    pub(super) bumps: Vec<BumpEntry>,
     /// Whether Markdown links in these records follow files that move. Default: true.
     pub(super) links: Option<bool>,
     /// An expression for each record's address, on a site that links by address.
@@ -155,6 +160,21 @@ pub(super) struct RuleEntry {
     pub(super) offenders: Option<Written>,
     /// What to tell the user.
     pub(super) message: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct BumpEntry {
+    /// The path of the changed node in its record.
+    pub(super) at: Written,
+    /// The kinds of change that the entry is about. Default: all.
+    #[serde(default)]
+    pub(super) changes: Vec<ChangeKind>,
+    /// An expression on `{old, new}`, the node's two values. An entry that has one fits no change between schemas.
+    #[serde(rename = "where")]
+    pub(super) condition: Option<Written>,
+    /// What such a change needs.
+    pub(super) bump: Bump,
 }
 
 #[derive(Deserialize, JsonSchema)]

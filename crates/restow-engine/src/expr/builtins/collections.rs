@@ -39,6 +39,7 @@ pub(super) fn all() -> Vec<Function> {
         function!("from_entries", |input| {
             Val::from_map(input.values().map(|entry| key_and_value(&entry?)).collect::<Outcome<Vec<_>>>()?)
         }),
+        function!("reachable", |edges, starts| reachable(&edges, &starts)),
         function!("setpath", |input, path, new| paths::update(input, &paths::steps(&path)?, |_| Ok(Some(new)))),
         function!("delpaths", |input, doomed| {
             paths::delete(input, &doomed.items()?.map(|path| paths::steps(&path)).collect::<Outcome<Vec<_>>>()?)
@@ -108,6 +109,26 @@ fn indices(whole: &Val, part: &Val) -> Outcome {
             Ok(found.into_iter().map(Val::from).collect())
         }
     }
+}
+
+/// The names that a list of `[from, to]` pairs leads to from some names, those included, nearest first.
+fn reachable(edges: &Val, starts: &Val) -> Outcome {
+    let mut next = foldhash::HashMap::<String, Vec<Val>>::default();
+    for edge in edges.items()? {
+        budget::items(2)?;
+        let [from, to] = <[Val; 2]>::try_from(edge.items()?.collect::<Vec<_>>()).map_err(|_| edge.is_not("a pair"))?;
+        next.entry(from.into_text()?.string()?.to_owned()).or_default().push(to);
+    }
+    let mut pending: std::collections::VecDeque<Val> = starts.items()?.collect();
+    let (mut seen, mut reached) = (foldhash::HashSet::default(), Vec::new());
+    while let Some(name) = pending.pop_front() {
+        let text = name.clone().into_text()?.string()?.to_owned();
+        pending.extend(next.remove(&text).into_iter().flatten());
+        if seen.insert(text) {
+            reached.push(name);
+        }
+    }
+    Ok(reached.into_iter().collect())
 }
 
 fn sorted(items: &Val, keys: &Val) -> Outcome<Vec<(Val, Val)>> {
