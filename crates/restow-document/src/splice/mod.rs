@@ -78,11 +78,14 @@ impl<'a> New<'a> {
     }
 }
 
+/// A value, with its key if it is an entry's.
+type Member = (Option<Text>, Value);
+
 /// What takes a pass over a whole document to find out.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Studies {
-    /// The key and the value of each node.
-    members: OnceLock<Vec<Option<(Option<Text>, Value)>>>,
+    /// What was read at each node.
+    members: OnceLock<Vec<Option<Member>>>,
     pub(crate) comments: OnceLock<Comments>,
     pub(crate) yaml_habits: OnceLock<yaml::Habits>,
     pub(crate) json_habits: OnceLock<json::Habits>,
@@ -133,7 +136,7 @@ impl<'a> Source<'a> {
         Some(Old { id, key: key.as_deref(), value })
     }
 
-    fn index(&self, parent: NodeId, key: Option<&Text>, value: &Value, members: &mut [Option<(Option<Text>, Value)>]) {
+    fn index(&self, parent: NodeId, key: Option<&Text>, value: &Value, members: &mut [Option<Member>]) {
         let Some(id) = self.layout.find_child(parent, value.origin) else { return };
         members[id as usize] = Some((key.cloned(), value.clone()));
         value.as_list().unwrap_or_default().iter().for_each(|item| self.index(id, None, item, members));

@@ -1,5 +1,6 @@
 //! TOML.
 
+mod copier;
 mod fresh;
 mod inline;
 mod read;

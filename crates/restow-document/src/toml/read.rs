@@ -69,6 +69,8 @@ pub(crate) fn read(text: &str) -> Result<(Value, Layout), Error> {
         children: HashMap::default(),
     };
     reader.document()?;
+    // What only reading needed is freed before the tree is built.
+    (reader.events, reader.children) = Default::default();
     let root = reader.finish(ROOT);
     Ok((root, reader.layout))
 }
@@ -94,6 +96,9 @@ fn span_of(event: Event) -> Span {
     Span::new(event.span().start(), event.span().end())
 }
 
+/// This many entries of a table are found by a scan, which beats an index.
+const SCANNED: usize = 8;
+
 /// A node whose children may still be added to.
 #[derive(Default)]
 struct Draft {
@@ -110,6 +115,7 @@ struct Reader<'a> {
     layout: Layout,
     /// One for each node of the layout.
     drafts: Vec<Draft>,
+    /// The entries of each table after its first few.
     children: HashMap<(NodeId, Text), NodeId>,
 }
 
@@ -140,6 +146,12 @@ impl<'a> Reader<'a> {
         &mut self.drafts[id as usize]
     }
 
+    fn child(&self, table: NodeId, name: &Text) -> Option<NodeId> {
+        let children = &self.drafts[table as usize].children;
+        let scanned = children.iter().take(SCANNED).find(|&&id| self.drafts[id as usize].key == *name);
+        scanned.or_else(|| children.get(SCANNED).and_then(|_| self.children.get(&(table, name.clone())))).copied()
+    }
+
     fn add(&mut self, parent: NodeId, key: Option<Text>, span: Span, style: Style) -> Result<NodeId, Error> {
         let depth = self.drafts.get(parent as usize).map_or(0, |parent| parent.depth + 1);
         if depth + usize::from(style != Style::Plain) > MAX_DEPTH {
@@ -148,11 +160,11 @@ impl<'a> Reader<'a> {
         let head = Span::new(span.start(), span.start());
         let key_span = if key.is_some() { span } else { Span::default() };
         let id = self.layout.push(Node { head, key: key_span, value: span, parent, style, ..Node::default() });
-        if let Some(parent) = self.drafts.get_mut(parent as usize) {
-            parent.children.push(id);
-        }
-        if let Some(key) = &key {
-            self.children.insert((parent, key.clone()), id);
+        if let Some(table) = self.drafts.get_mut(parent as usize) {
+            table.children.push(id);
+            if let Some(key) = key.as_ref().filter(|_| table.children.len() > SCANNED) {
+                self.children.insert((parent, key.clone()), id);
+            }
         }
         let data =
             if style == Style::Sections { Data::List(Default::default()) } else { Data::Map(Default::default()) };
@@ -176,8 +188,8 @@ impl<'a> Reader<'a> {
             if after.kind() != EventKind::KeySep {
                 return Ok((table, name, span, after));
             }
-            let named = match self.children.get(&(table, name.clone())) {
-                Some(&named) => named,
+            let named = match self.child(table, &name) {
+                Some(named) => named,
                 None => self.add(table, Some(name.clone()), span, style)?,
             };
             self.layout.statements.keys.push((span, named));
@@ -205,7 +217,7 @@ impl<'a> Reader<'a> {
         let (parent, name, key, close) = self.path(ROOT, first, Style::Implied)?;
         let span = Span::new(open.span().start(), close.span().end());
         let is_array = open.kind() == EventKind::ArrayTableOpen;
-        let named = match self.children.get(&(parent, name.clone())).map(|&id| (id, self.layout.node(id).style)) {
+        let named = match self.child(parent, &name).map(|id| (id, self.layout.node(id).style)) {
             None => self.add(parent, Some(name), key, if is_array { Style::Sections } else { Style::Section })?,
             Some((named, Style::Sections)) if is_array => named,
             Some((named, Style::Implied)) if !is_array => named,
@@ -230,7 +242,7 @@ impl<'a> Reader<'a> {
     fn pair(&mut self, scope: NodeId, first: Event) -> Result<(), Error> {
         let (first_key, start) = (self.layout.statements.keys.len(), first.span().start());
         let (parent, name, key, equals) = self.path(scope, first, Style::Dotted)?;
-        if self.children.contains_key(&(parent, name.clone())) {
+        if self.child(parent, &name).is_some() {
             return Err(Problem::DuplicateKey(name).at(key));
         }
         let (statements, node) = (&mut self.layout.statements, self.drafts.len() as NodeId);

@@ -5,6 +5,7 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::copier::{Copier, Inserted, Insertion};
 use super::fresh::{PairStyle, fits_headers};
 use super::inline::{cannot_hold, key};
 use crate::layout::{NO_NODE, NodeId, ROOT, Span, Style};
@@ -81,21 +82,6 @@ impl<'a> Writer<'a> {
 
 /// The first and the last of some statements.
 type Run = Option<(usize, usize)>;
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Inserted {
-    Pairs,
-    /// Tables that start with a blank line.
-    Sections,
-    /// Tables that go right above a header, so that the blank line belongs after them.
-    SectionsAbove,
-}
-
-struct Insertion {
-    at: usize,
-    kind: Inserted,
-    text: String,
-}
 
 struct Plan<'a> {
     writer: Writer<'a>,
@@ -328,14 +314,7 @@ impl<'a> Plan<'a> {
 
     fn write(mut self) -> Result<String, Error> {
         let (text, layout) = (self.writer.source.text, self.writer.source.layout);
-        self.insertions.sort_by_key(|insertion| (insertion.at, insertion.kind));
-        let mut copier = Copier {
-            text,
-            newline: self.writer.options.newline,
-            at: 0,
-            insertions: std::mem::take(&mut self.insertions).into_iter().peekable(),
-            place: None,
-        };
+        let mut copier = Copier::new(text, self.writer.options.newline, std::mem::take(&mut self.insertions));
         self.writer.out.reserve(text.len());
         let mut line = 0;
         while let Some(&(index, node, span)) = self.lines.get(line) {
@@ -361,7 +340,7 @@ impl<'a> Plan<'a> {
             line += 1;
         }
         copier.advance(&mut self.writer.out, text.len());
-        end_line(&mut self.writer.out, copier.newline);
+        end_line(&mut self.writer.out, self.writer.options.newline);
         match_final_break(&mut self.writer.out, text);
         Ok(self.writer.out)
     }
@@ -375,44 +354,4 @@ struct Site {
     previous_pair: Option<usize>,
     /// Whether a header has been written for a table that had none.
     has_header: bool,
-}
-
-/// Copies the text between statements, and puts new lines in.
-struct Copier<'a> {
-    text: &'a str,
-    newline: &'static str,
-    at: usize,
-    insertions: std::iter::Peekable<std::vec::IntoIter<Insertion>>,
-    /// The length of the output where a dropped table had no blank line above it.
-    place: Option<usize>,
-}
-
-impl Copier<'_> {
-    fn advance(&mut self, out: &mut String, to: usize) {
-        while let Some(Insertion { at, kind, text }) = self.insertions.next_if(|insertion| insertion.at <= to) {
-            out.push_str(self.text.cut(self.at..at));
-            self.at = self.at.max(at);
-            end_line(out, self.newline);
-            let tight = text.strip_prefix(self.newline).unwrap_or(&text);
-            match kind {
-                Inserted::Sections if !out.is_empty() && self.place != Some(out.len()) => out.push_str(&text),
-                Inserted::SectionsAbove => out.extend([tight, self.newline]),
-                _ => out.push_str(tight),
-            }
-        }
-        out.push_str(self.text.cut(self.at..to));
-        self.at = self.at.max(to);
-    }
-
-    /// Takes away the blank line that set a dropped table apart.
-    fn close_gap(&mut self, out: &mut String) {
-        let is_replaced = self.insertions.peek().is_some_and(|insertion| insertion.at <= self.at);
-        if out.without_break().ends_with_break() || out.without_break().is_empty() && !out.is_empty() {
-            out.truncate(out.without_break().len());
-        } else if out.is_empty() && !is_replaced && self.text.line_end(self.at) == self.at {
-            self.at = self.text.next_line(self.at);
-        } else {
-            self.place = Some(out.len());
-        }
-    }
 }
