@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use restow_document::{Data, Document, Entry, Error, Format, FrontMatter, Map, Place, Syntax, Value, decode, split};
 use serde_json::Value as Json;
 
-use crate::script::{change_file, each, edit, parse, run, write};
+use crate::script::{change_file, each, edit, of_arguments, parse, run, write};
 
 fn folder(name: &str) -> Option<PathBuf> {
     Some(Path::new(&std::env::var_os("RESTOW_TEST_DATA")?).join(name))
@@ -277,17 +277,13 @@ fn real_files_survive_renaming_every_key_and_back() {
 
 /// The command line of each case as a script, where that is more than a change of spelling.
 fn script_of(name: &str, arguments: &[Json]) -> String {
-    let step = |pair: &[Json]| {
-        let verb = pair[0].as_str().unwrap().trim_start_matches('-').replace("add", "set");
-        format!("{verb} {};", pair[1].as_str().unwrap().replacen('=', " ", 1))
-    };
     match name {
         "norwegian.yaml" => "set lang 'no'".into(),
         "swedish.yaml" => "set lang sv".into(),
         "heron.md" => "set tags/1 birds".into(),
         "Field Guide.md" => "set tags/0 birds".into(),
         "fleet.yaml" => "set copies 4".into(),
-        _ => arguments.chunks(2).map(step).collect(),
+        _ => of_arguments(&arguments.iter().filter_map(Json::as_str).collect::<Vec<_>>()),
     }
 }
 

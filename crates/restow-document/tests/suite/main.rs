@@ -6,6 +6,7 @@ mod convert;
 mod data;
 mod generate;
 mod json;
+mod manual;
 mod markdown;
 mod mutate;
 mod properties;

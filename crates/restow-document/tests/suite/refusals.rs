@@ -50,7 +50,7 @@ fn other_encodings_are_named() {
         (b"a\0:\0 \x001\0", "UTF-16"),
         (b"a: caf\xe9\n", "Latin-1"),
     ] {
-        assert!(decode(bytes.as_ref()).unwrap_err().to_string().contains(name), "{name}");
+        assert!(decode(bytes).unwrap_err().to_string().contains(name), "{name}");
     }
 }
 

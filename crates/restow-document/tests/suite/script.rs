@@ -147,6 +147,20 @@ fn step(root: &mut Value, verb: &str, arguments: &str) {
     }
 }
 
+/// The script for the plain options of `restow edit`.
+pub(crate) fn of_arguments(arguments: &[&str]) -> String {
+    let step = |pair: &[&str]| {
+        let (path, rest) = pair[1].split_once('=').unwrap_or((pair[1], ""));
+        let verb = match pair[0] {
+            "--add" => "set",
+            "--rename" if rest.contains('/') => "move",
+            option => &option[2..],
+        };
+        format!("{verb} {path} {rest};")
+    };
+    arguments.chunks(2).map(step).collect()
+}
+
 /// Runs a script on a record, and writes the result in a syntax.
 pub(crate) fn run(document: &Document, script: &str, syntax: &Syntax) -> Result<Option<Rewritten>, Error> {
     let (mut root, mut body, mut through_aliases) = (document.root().clone(), None, false);

@@ -102,6 +102,7 @@ fn what_toml_cannot_hold_is_refused() {
         ["a = 1\n", "set b [1, null]", "!cannot-hold"],
         ["a = 1\n", "set b 9223372036854775808", "!cannot-hold"],
         ["a = 1\n", "set . [1]", "!cannot-hold"],
+        [&(0..20).chain([15]).map(|n| format!("k{n} = 1\n")).collect::<String>(), "set b 1", "!duplicate-key"],
         ["a = 1\na = 2\n", "set b 1", "!duplicate-key"],
     ]);
 }
