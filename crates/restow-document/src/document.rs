@@ -58,7 +58,7 @@ impl Document {
         let ((root, layout), data, block) = match syntax.format {
             Format::Markdown => match markdown::find(&text, syntax.fences.as_ref())? {
                 Found::Absent => absent(),
-                Found::Unclosed(warning) => {
+                Found::Unreadable(warning) => {
                     let (root, mut layout) = Layout::empty(0);
                     layout.warnings.push(warning);
                     ((root, layout), start..start, None)
@@ -130,7 +130,7 @@ impl Document {
         self.front_matter().map_or(self.syntax.format, Format::from)
     }
 
-    /// What is doubtful but readable: duplicate keys, and a fence that is never closed.
+    /// What is doubtful but readable: duplicate keys, a fence that is never closed, and front matter that is a script.
     pub fn warnings(&self) -> &[Error] {
         &self.layout.warnings
     }

@@ -29,8 +29,8 @@ pub(crate) enum Problem {
     Invalid { format: Format, reason: String },
     #[error("the file has merge conflict markers")]
     MergeConflict,
-    #[error("invalid YAML: a tab is used for indentation")]
-    Tab,
+    #[error("invalid YAML: {reason}")]
+    YamlSlip { reason: &'static str, hint: &'static str },
     #[error("JSON does not allow {0}")]
     NeedsJsonc(&'static str),
     #[error("the text holds more than one YAML document")]
@@ -39,6 +39,8 @@ pub(crate) enum Problem {
     DuplicateKey(Text),
     #[error("the front matter's opening fence is never closed by a `{0}` line")]
     UnclosedFence(String),
+    #[error("the front matter is a script, which cannot be read or edited")]
+    ScriptFrontMatter,
     #[error("this edit would also change the values that come through the alias `*{0}`")]
     ThroughAlias(Text),
     #[error("this edit would leave the alias `*{0}` without its anchor before it")]
@@ -81,12 +83,15 @@ impl Error {
             Problem::TooLarge { .. } => "size-limit",
             Problem::TooDeep => "depth-limit",
             Problem::AliasExpansion { .. } => "alias-limit",
-            Problem::Invalid { format: Format::Yaml, .. } | Problem::Tab | Problem::SeveralDocuments => "invalid-yaml",
+            Problem::Invalid { format: Format::Yaml, .. } | Problem::YamlSlip { .. } | Problem::SeveralDocuments => {
+                "invalid-yaml"
+            }
             Problem::Invalid { format: Format::Toml, .. } => "invalid-toml",
             Problem::Invalid { .. } | Problem::NeedsJsonc(_) => "invalid-json",
             Problem::MergeConflict => "merge-conflict",
             Problem::DuplicateKey(_) => "duplicate-key",
             Problem::UnclosedFence(_) => "unclosed-fence",
+            Problem::ScriptFrontMatter => "script-front-matter",
             Problem::ThroughAlias(_) => "through-alias",
             Problem::StrandedAlias(_) => "stranded-alias",
             Problem::InheritedKey(_) => "inherited-key",
@@ -106,13 +111,14 @@ impl Error {
             Problem::NotUtf8 { .. } => "save the file as UTF-8, or convert it with `iconv`",
             Problem::TooLarge { .. } => "split it into smaller records",
             Problem::MergeConflict => "resolve the conflict first",
-            Problem::Tab => "indent with spaces",
+            Problem::YamlSlip { hint, .. } => hint,
             Problem::NeedsJsonc(_) => {
                 "to allow and keep them, name the file `.jsonc` or give its collection `format: jsonc`"
             }
             Problem::SeveralDocuments => "keep one document, without a second `---`",
             Problem::DuplicateKey(_) => "remove or rename all but one of them by hand",
             Problem::UnclosedFence(_) => "close the front matter, or write a rule at the start of a file as `***`",
+            Problem::ScriptFrontMatter => "write it as YAML, TOML or JSON, or leave this file out",
             Problem::ThroughAlias(_) => "give the operation `through-aliases: true` to change them all",
             Problem::StrandedAlias(_) => {
                 "remove the alias too, or give the operation `through-aliases: true` to write the value in its place"

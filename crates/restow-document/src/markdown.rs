@@ -7,15 +7,6 @@ use crate::error::Problem;
 use crate::lines::{Lines, bom_length};
 use crate::{Error, Fences, FrontMatter, json};
 
-/// The lines that open front matter, with its language and the lines that close it.
-const USUAL_FENCES: [(&str, FrontMatter, &[&str]); 5] = [
-    ("---", FrontMatter::Yaml, &["---", "..."]),
-    ("+++", FrontMatter::Toml, &["+++"]),
-    ("---yaml", FrontMatter::Yaml, &["---"]),
-    ("---toml", FrontMatter::Toml, &["---"]),
-    ("---json", FrontMatter::Json, &["---"]),
-];
-
 /// The usual lines around a kind of front matter. JSON's braces are its fences.
 pub(crate) fn usual_fences(kind: FrontMatter) -> Option<(&'static str, &'static str)> {
     match kind {
@@ -39,7 +30,8 @@ pub(crate) struct Block {
 
 pub(crate) enum Found {
     Absent,
-    Unclosed(Error),
+    /// A fence with nothing to read after it. The file is all body, and gets no front matter above that.
+    Unreadable(Error),
     Block(Block),
     /// A block after blank lines, which is front matter only if it reads as a mapping.
     Doubtful(Block),
@@ -51,8 +43,12 @@ pub(crate) fn find(text: &str, custom: Option<&Fences>) -> Result<Found, Error> 
     let line = text.cut(start..text.line_end(start)).trim_ascii_end();
     let found = if let Some(fences) = custom.filter(|fences| fences.open.trim_ascii_end() == line) {
         fenced(text, start, fences.format, &[fences.close.trim_ascii_end()])
-    } else if let Some((_, kind, closers)) = USUAL_FENCES.iter().find(|(open, ..)| *open == line) {
-        fenced(text, start, *kind, closers)
+    } else if line == "---" {
+        fenced(text, start, FrontMatter::Yaml, &["---", "..."])
+    } else if line == "+++" {
+        fenced(text, start, FrontMatter::Toml, &["+++"])
+    } else if let Some(language) = line.strip_prefix("---") {
+        named(text, start, language.trim_ascii_start())
     } else if line.starts_with("<<<<<<< ") && has_fence_after(text, start) {
         return Err(Problem::MergeConflict.at(start..text.line_end(start)));
     } else if start == first {
@@ -68,7 +64,21 @@ pub(crate) fn find(text: &str, custom: Option<&Fences>) -> Result<Found, Error> 
 }
 
 fn has_fence_after(text: &str, line: usize) -> bool {
-    USUAL_FENCES.iter().any(|(open, ..)| text.onward(text.next_line(line)).starts_with(open))
+    ["---", "+++"].iter().any(|open| text.onward(text.next_line(line)).starts_with(open))
+}
+
+/// Front matter whose opening fence names its language, as in `---toml`.
+fn named(text: &str, start: usize, language: &str) -> Found {
+    let kind = match language.to_ascii_lowercase().as_str() {
+        "yaml" | "yml" => FrontMatter::Yaml,
+        "toml" => FrontMatter::Toml,
+        "json" => FrontMatter::Json,
+        "js" | "javascript" | "node" | "coffee" => {
+            return Found::Unreadable(Problem::ScriptFrontMatter.at(start..text.line_end(start)));
+        }
+        _ => return Found::Absent,
+    };
+    fenced(text, start, kind, &["---"])
 }
 
 fn fenced(text: &str, start: usize, kind: FrontMatter, closers: &[&str]) -> Found {
@@ -78,7 +88,7 @@ fn fenced(text: &str, start: usize, kind: FrontMatter, closers: &[&str]) -> Foun
         Some(close) => Found::Block(Block { kind, start, data: from..from + close.start, end: from + close.end }),
         None => {
             let closer = closers.first().copied().unwrap_or_default();
-            Found::Unclosed(Problem::UnclosedFence(closer.to_owned()).at(start..text.line_end(start)))
+            Found::Unreadable(Problem::UnclosedFence(closer.to_owned()).at(start..text.line_end(start)))
         }
     }
 }

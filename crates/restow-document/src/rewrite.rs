@@ -179,11 +179,9 @@ impl Job<'_> {
                 out.push_str(self.body);
                 return Ok(outcome);
             }
-            if let Some(unclosed) = original
-                .and_then(|source| source.warnings().first())
-                .filter(|warning| matches!(warning.problem(), Problem::UnclosedFence(_)))
-            {
-                return Err(unclosed.clone());
+            let all_body = original.filter(|source| source.block.is_none());
+            if let Some(unreadable) = all_body.and_then(|source| source.warnings().first()) {
+                return Err(unreadable.clone());
             }
             let fences =
                 syntax.fences.as_ref().map(|fences| (&*fences.open, &*fences.close)).or(markdown::usual_fences(kind));
@@ -194,6 +192,8 @@ impl Job<'_> {
         }
         if is_markdown && !self.body.is_empty() {
             end_line(out, newline);
+            // The fence's CR would take the body's first LF for its own.
+            out.extend((out.ends_with('\r') && self.body.starts_with('\n')).then_some('\n'));
             out.push_str(self.body);
         }
         Ok(outcome)

@@ -138,9 +138,24 @@ impl<'a> Reader<'a> {
     #[cold]
     fn explain(&self, error: &ScanError) -> Error {
         let at = error.marker().byte_offset().unwrap_or(self.at);
+        let slip = |reason, hint| Problem::YamlSlip { reason, hint };
         let problem = match error.kind() {
             ErrorKind::RecursionLimitExceeded => Problem::TooDeep,
-            _ if self.text.indentation(at).contains('\t') => Problem::Tab,
+            _ if self.text.indentation(at).contains('\t') => {
+                slip("a tab is used for indentation", "indent with spaces")
+            }
+            ErrorKind::MappingValueNotAllowed => slip(
+                "a `: ` follows, but no key can be here",
+                "quote a value that holds `: `, or check the indentation",
+            ),
+            ErrorKind::SimpleKeyExpected => slip(
+                "this line is not `key: value`",
+                "look for a missing `:`, a missing space after it, or a missing closing fence",
+            ),
+            ErrorKind::ExpectedBlockMappingKey => slip(
+                "expected the next key",
+                "check the indentation; if text goes on after `]` or a quote, quote the whole value",
+            ),
             kind => Problem::invalid(Format::Yaml, kind.to_string()),
         };
         problem.at_char(self.text, at)

@@ -16,6 +16,8 @@ fn every_kind_is_edited_as_found() {
         ["+++\na = 1\n+++\nText\n", "set b 2", "+++\na = 1\nb = 2\n+++\nText\n"],
         ["{\n  \"a\": 1\n}\nText\n", "set b 2", "{\n  \"a\": 1,\n  \"b\": 2\n}\nText\n"],
         ["---json\n{\"a\": 1}\n---\nText\n", "set b 2", "---json\n{\"a\": 1, \"b\": 2}\n---\nText\n"],
+        ["--- YAML\na: 1\n---\n", "set b 2", "--- YAML\na: 1\nb: 2\n---\n"],
+        ["---js\n{a: f()}\n---\n", "set b 2", "!script-front-matter"],
         ["---toml\na = 1\n---\n", "set b 2", "---toml\na = 1\nb = 2\n---\n"],
         ["\u{feff}---\na: 1\n---", "set b 2", "\u{feff}---\na: 1\nb: 2\n---"],
         ["\n---\na: 1\n---\nText\n", "set b 2", "\n---\na: 1\nb: 2\n---\nText\n"],
@@ -59,6 +61,7 @@ fn the_body_changes_alone() {
     check(&[
         ["---\na:  1\n---\nOld", "body New", "---\na:  1\n---\nNew"],
         ["---\na: 1\n---", "body New", "---\na: 1\n---\nNew"],
+        ["---\ra: 1\r---\rOld", r#"body "\nNew""#, "---\ra: 1\r---\r\n\nNew"],
         ["Old", "body New", "New"],
         ["---\nOld", "body New", "New"],
     ]);
