@@ -222,7 +222,7 @@ impl<'a> Record<'a> {
     }
 
     /// The nodes that a path inside the record matches.
-    pub(crate) fn find(&self, segments: &[Segment]) -> Vec<(Match, Value)> {
+    pub fn find(&self, segments: &[Segment]) -> Vec<(Match, Value)> {
         if Pseudo::at(segments).is_some() {
             let keys: Vec<Text> = segments.iter().filter_map(Segment::key).cloned().collect();
             return self.get(&keys).map(|value| (Match { keys, captures: Vec::new() }, value)).into_iter().collect();
@@ -426,6 +426,11 @@ impl<'a> Record<'a> {
             let own = |origin: &Origin| self.span(Some(*origin)).is_some();
             entry.and_then(Entry::origin).filter(own).or(path::lookup(&self.data, &keys[..depth])?.origin().filter(own))
         });
+        self.blame_span(self.span(origin), problem)
+    }
+
+    /// Places a problem at a value or key of its text.
+    pub fn blame_origin(&self, origin: Option<Origin>, problem: Diagnostic) -> Diagnostic {
         self.blame_span(self.span(origin), problem)
     }
 

@@ -12,7 +12,7 @@ const LARGEST_KEY_FILE: usize = 64 * 1024;
 
 /// Signing keys could not be loaded.
 #[derive(Debug, thiserror::Error)]
-pub enum KeystoreError {
+pub(crate) enum KeystoreError {
     /// A file or folder could not be read.
     #[error("cannot read signing keys from {}: {error}", path.display())]
     Unreadable {
@@ -39,7 +39,7 @@ pub enum KeystoreError {
 
 impl KeystoreError {
     /// A stable name for the kind of error.
-    pub fn code(&self) -> &'static str {
+    pub(crate) fn code(&self) -> &'static str {
         match self {
             Self::Unreadable { .. } => "key-unreadable",
             Self::Unusable { error, .. } => error.code(),
@@ -48,7 +48,7 @@ impl KeystoreError {
     }
 
     /// What to do about it.
-    pub fn hint(&self) -> Option<String> {
+    pub(crate) fn hint(&self) -> Option<String> {
         match self {
             Self::Unreadable { .. } => None,
             Self::Unusable { error, .. } => error.hint(),
@@ -64,7 +64,7 @@ impl KeystoreError {
 /// Loads keys. Each path is a key file or a folder of them, and must give at least one key.
 ///
 /// In a folder, subfolders, keys of other algorithms and files that hold no private key are passed over.
-pub fn load(paths: &[PathBuf]) -> Result<Keyring, KeystoreError> {
+pub(crate) fn load(paths: &[PathBuf]) -> Result<Keyring, KeystoreError> {
     let mut keyring = Keyring::default();
     for path in paths {
         let found = if path.is_dir() { add_folder(&mut keyring, path)? } else { add_file(&mut keyring, path)? };

@@ -1,6 +1,67 @@
-//! Safe, byte-exact migrations for data that lives in plain files.
+//! Safe, byte-exact migrations for data that lives in plain files: Markdown with front matter, YAML, JSON, JSON Lines
+//! and TOML.
+//!
+//! A program that keeps its state in a folder [`embed!`]s a migration set. It reads and writes records through a
+//! [`Store`], which never migrates, and gives its users a command that runs a [`Migrator`].
+//!
+//! ```
+//! use restow::{Migrator, Store};
+//!
+//! #[derive(serde::Deserialize)]
+//! struct Note {
+//!     keywords: Vec<String>,
+//!     #[serde(rename = "$body")]
+//!     text: String,
+//! }
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let dir = folder.path();
+//! std::fs::write(dir.join("tide.md"), "---\ntitle: Tide\ntags: [sea]  # only one\n---\nHigh at six.\n")?;
+//! let migrations = restow::embed!("tests/notes").command_name("notes migrate");
+//!
+//! // An old store is upgraded in memory.
+//! for note in Store::open(dir, &migrations)?.records::<Note>("notes") {
+//!     assert_eq!(note?.keywords, ["sea"]);
+//! }
+//!
+//! let report = Migrator::new(dir, &migrations).run()?;
+//! assert_eq!(report.counts.changed, 1);
+//! assert!(std::fs::read_to_string(dir.join("tide.md"))?.contains("keywords: [sea]  # only one\n"));
+//!
+//! Migrator::new(dir, &migrations).rollback(None)?;
+//! assert!(std::fs::read_to_string(dir.join("tide.md"))?.contains("tags: [sea]"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
-pub mod keystore;
-
+mod error;
 mod fs;
+mod keystore;
 pub mod lifecycle;
+mod marker;
+mod migrations;
+mod migrator;
+mod pipeline;
+mod scaffold;
+mod store;
+mod stores;
+
+pub use error::{Error, Problems, Result};
+pub use lifecycle::{Backup, Digest, Phase, Retention, Run};
+pub use migrations::Migrations;
+pub use migrator::{
+    Edit, FileChange, Migrator, PendingMigration, Progress, Proposal, Report, StoreReport, StoreStatus,
+};
+pub use restow_document::{Data, Map, Value};
+pub use restow_engine::run::{Counts, IdChange, OperationCount};
+pub use restow_engine::{Diagnostic, Version};
+pub use scaffold::{init, new_migration};
+pub use store::{Records, Store};
+pub use stores::Stores;
+
+/// The layer below: text to values and back.
+pub use restow_document as document;
+/// The layer below: schemas, plans and their execution.
+pub use restow_engine as engine;
+
+#[doc(hidden)]
+pub use rust_embed as __rust_embed;

@@ -11,7 +11,7 @@ use crate::Diagnostic;
 use crate::run::{Host, Spooled, Task};
 
 /// A derived id that a run replaced.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct IdChange {
     /// What it is an id of, as a reference's `to` names that.

@@ -57,6 +57,13 @@ pub struct Operations {
 }
 
 impl Plan {
+    /// Its description, or else its file's name.
+    pub fn title(&self) -> &str {
+        self.description
+            .as_deref()
+            .unwrap_or_else(|| self.operations.file.name().rsplit(['/', '\\']).next().unwrap_or_default())
+    }
+
     /// The versions that a migration file leads from and to.
     pub fn versions(file: &Definition) -> Result<(Version, Version), Diagnostic> {
         file.decode(file.root()).map(|written: MigrationFile| (written.from, written.to))

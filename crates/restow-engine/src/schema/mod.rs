@@ -52,6 +52,8 @@ impl Schema {
 
     /// The collection that a file belongs to.
     pub fn collection_of(&self, store: &str, file: &str) -> Result<Option<&Collection>, Diagnostic> {
+        // A broad glob also finds pictures and the like, which only a name can ask for.
+        let is_data = |loose: &Collection| restow_document::Format::of_path(file).is_some() || loose.files.names(file);
         let mut claims = self.collections.iter().filter(|collection| collection.claims(store, file));
         match (claims.next(), claims.next()) {
             (Some(first), Some(second)) => Err(Diagnostic::new(
@@ -61,7 +63,7 @@ impl Schema {
             .with_hint("exclude it from one of them with a glob that starts with `!`")
             .at(Location::in_store(store, file))),
             (Some(only), None) => Ok(Some(only)),
-            (None, _) => Ok(self.loose.as_deref().filter(|loose| loose.claims(store, file))),
+            (None, _) => Ok(self.loose.as_deref().filter(|loose| loose.claims(store, file) && is_data(loose))),
         }
     }
 

@@ -43,9 +43,11 @@ pub enum SnapshotMode {
     None,
 }
 
-/// The work that follows staging.
+/// The kinds of long work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
+    /// Records are read, changed and staged.
+    Reading,
     /// A rollback stages files from a snapshot.
     Restoring,
     /// Staged files are read back.

@@ -11,7 +11,7 @@ use super::{Digest, Files, names};
 use crate::fs::{Attribute, File, Kind, Open};
 
 /// How a commit puts new files in place.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Swap {
     /// Exchange each changed file, and leave folders alone.

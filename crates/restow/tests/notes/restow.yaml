@@ -1,0 +1,2 @@
+stores:
+  main: { assume-version: 1 }
