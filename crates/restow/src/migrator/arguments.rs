@@ -38,7 +38,7 @@ impl Argument {
         let wildcard = text.find(['*', '?', '[', '{']).filter(|_| !exists(text));
         let (fixed, glob) = match wildcard {
             Some(at) => text.split_at(text[..at].rfind('/').map_or(0, |slash| slash + 1)),
-            None if base.join(text).is_dir() => (text, "**/*"),
+            None if !excludes && base.join(text).is_dir() => (text, "**/*"),
             None => return Self { excludes, ..Self::path(base, text.as_ref()) },
         };
         Self {

@@ -1,0 +1,9 @@
+//! The `restow` binary, run as users run it.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod docs;
+mod edit;
+mod migrate;
+mod mv;
+mod protocol;
+mod sandbox;

@@ -1,0 +1,4 @@
+stores:
+  garden:
+    path: notes
+    assume-version: 1

@@ -1,0 +1,9 @@
+collections:
+  notes:
+    files: "**/*.md"
+    shape:
+      required: [title]
+      properties:
+        title: { type: string }
+    references:
+      - { at: /companions/*, to: notes }
