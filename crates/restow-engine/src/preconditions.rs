@@ -120,7 +120,7 @@ impl<'p> Reach<'p> {
             let (target, destination) = (&operation.target, operation.destination());
             let is_record = operation.inner().is_empty();
             // A record's new name says nothing of its fields, nor does a choice of records that go.
-            if is_record && destination.is_some_and(|to| to.0.len() == RECORD_DEPTH && to.0[0] == target.0[0]) {
+            if operation.renames_record() && destination.is_some_and(|to| to.0[0] == target.0[0]) {
                 operation.writes().for_each(|path| reach.written.insert(&path.join(&Path::of(&["$file"]).0).0, at));
                 continue;
             }

@@ -248,6 +248,7 @@ impl<'a> Record<'a> {
         match pseudo {
             Pseudo::Body => self.new_body = Some(text),
             Pseudo::File => self.move_to(self.place.store.clone(), text)?,
+            Pseudo::Store if self.place.file.is_empty() => self.place.store = text,
             Pseudo::Store => self.move_to(text, self.place.file.clone())?,
         }
         Ok(())
@@ -302,7 +303,7 @@ impl<'a> Record<'a> {
     }
 
     /// Moves `$body`, `$file` and `$store` out of the data, where a whole record given as a value has them.
-    fn lift_pseudo_fields(&mut self) -> Edited {
+    pub(crate) fn lift_pseudo_fields(&mut self) -> Edited {
         for (name, _) in Pseudo::ALL {
             let key = [Text::from(name)];
             if self.data.get(name).is_some() {

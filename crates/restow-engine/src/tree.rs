@@ -3,11 +3,11 @@
 use restow_document::{Data, Entry, Map, Place, Text, Value};
 
 use crate::Diagnostic;
-use crate::path::{Path, child, index};
+use crate::path::{Path, child, children, index};
 use crate::plan::Position;
 
 /// The key that stands for the end of a list.
-const END: &str = "-";
+pub(crate) const END: &str = "-";
 
 pub(crate) type Edited<T = ()> = Result<T, Diagnostic>;
 
@@ -170,7 +170,7 @@ fn is_mergeable(value: &Value) -> bool {
 }
 
 /// Calls `lost` with the path of each key that `old` has and `new` lacks, at any depth.
-pub(crate) fn lost_keys(old: &Value, new: &Value, trail: &mut Vec<Text>, lost: &mut impl FnMut(&[Text])) {
+pub(crate) fn lost_keys<'v>(old: &'v Value, new: &'v Value, trail: &mut Vec<Text>, lost: &mut impl FnMut(&[Text])) {
     if let Some(map) = old.as_map() {
         for entry in map.iter() {
             trail.push(entry.key.clone());
@@ -182,8 +182,12 @@ pub(crate) fn lost_keys(old: &Value, new: &Value, trail: &mut Vec<Text>, lost: &
         }
     } else if let (Some(before), Some(after)) = (old.as_list(), new.as_list()) {
         // An item that the expression only passed on or updated knows where it came from, wherever it stands now.
+        // One that it built anew may be known by a value that it was given.
+        let origins = |item: &'v Value| {
+            std::iter::once(item).chain(children(item).map(|(_, child)| child)).filter_map(Value::origin)
+        };
         let places: foldhash::HashMap<_, _> =
-            before.iter().enumerate().filter_map(|(at, item)| Some((item.origin()?, at))).collect();
+            before.iter().enumerate().flat_map(|(at, item)| origins(item).map(move |origin| (origin, at))).collect();
         let intact: foldhash::HashSet<String> =
             match before.len() == after.len() && after.iter().any(|item| item.origin().is_none()) {
                 true => before.iter().map(crate::canonical::sorted_json).collect(),
@@ -192,7 +196,7 @@ pub(crate) fn lost_keys(old: &Value, new: &Value, trail: &mut Vec<Text>, lost: &
         for (at, item) in after.iter().enumerate() {
             let rebuilt = || before.len() == after.len() && !intact.contains(&crate::canonical::sorted_json(item));
             let Some(at) =
-                item.origin().and_then(|origin| places.get(&origin).copied()).or_else(|| rebuilt().then_some(at))
+                origins(item).find_map(|origin| places.get(&origin).copied()).or_else(|| rebuilt().then_some(at))
             else {
                 continue;
             };

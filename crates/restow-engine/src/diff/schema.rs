@@ -8,7 +8,7 @@ use super::ChangeKind::{Added, Changed, Narrowed, Rederived, Redirected, Removed
 use super::{Change, ChangeKind, ChangeSet, shape};
 use crate::expr::Expr;
 use crate::path::{Path, Segment};
-use crate::schema::{Collection, Dangling, Derived, Form, Recipe, Reference, Rule, RuleTest, Schema, Target};
+use crate::schema::{Collection, Dangling, Derived, Recipe, Reference, Rule, RuleTest, Schema, Target};
 use crate::{Bump, Checked};
 
 impl ChangeSet {
@@ -232,15 +232,11 @@ impl Comparison<'_> {
         let mut arrivals: Vec<&Reference> = self.new.references.iter().collect();
         let listed =
             |targets: &[Target]| targets.iter().map(|target| format!("`{target}`")).collect::<Vec<_>>().join(", ");
-        let spelling = |reference: &Reference| match &reference.form {
-            Form::Template(prefix, suffix) => (reference.by_key, prefix.to_string(), Some(suffix.clone())),
-            Form::Pattern(pattern) => (reference.by_key, pattern.to_string(), None),
-        };
         let mut unpaired = Vec::new();
         for old in &self.old.references {
             let continues = |new: &&Reference| {
                 new.at == old.at
-                    && spelling(new) == spelling(old)
+                    && (new.by_key, &new.form) == (old.by_key, &old.form)
                     && !self.differ(old.condition.as_ref(), new.condition.as_ref())
                     && old.targets.iter().all(|target| new.targets.contains(&self.schemas.renamed(target)))
             };

@@ -5,17 +5,22 @@
 
 mod audit;
 mod cascade;
+mod deliver;
+mod effects;
 mod ids;
 mod load;
+mod moves;
 mod names;
 mod operate;
 mod output;
+mod promises;
 mod put;
 mod relink;
 mod remap;
 pub(crate) mod sites;
 mod stages;
 mod table;
+mod vacancy;
 
 use foldhash::HashSet;
 

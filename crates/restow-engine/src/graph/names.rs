@@ -43,9 +43,9 @@ pub(super) struct Namespace {
 }
 
 /// The namespaces of a run.
-pub(super) struct Namespaces<'a> {
+pub(super) struct Namespaces {
     all: Vec<Namespace>,
-    run: &'a Run<'a>,
+    has_references: bool,
 }
 
 /// One name that a record has.
@@ -67,16 +67,20 @@ pub(super) enum Bearer {
     Unknown,
 }
 
-impl<'a> Namespaces<'a> {
-    pub(super) fn of(run: &'a Run<'a>) -> Self {
+impl Namespaces {
+    pub(super) fn of(run: &Run<'_>) -> Self {
         let named =
             run.collections().flat_map(|collection| &collection.references).flat_map(Reference::namespaces).cloned();
         let keyed = run.collections().filter(|collection| collection.has_unique_keys());
         let mut targets: Vec<Target> =
             named.chain(keyed.map(|collection| Target::Keys(collection.name.clone()))).collect();
+        let has_references = run.schemas().any(|schema| schema.references().next().is_some());
         targets.sort();
         targets.dedup();
-        Self { all: targets.into_iter().map(|target| Namespace { label: target.to_string(), target }).collect(), run }
+        Self {
+            all: targets.into_iter().map(|target| Namespace { label: target.to_string(), target }).collect(),
+            has_references,
+        }
     }
 
     pub(super) fn get(&self, namespace: usize) -> &Namespace {
@@ -88,7 +92,7 @@ impl<'a> Namespaces<'a> {
     }
 
     pub(super) fn has_references(&self) -> bool {
-        self.run.schemas().any(|schema| schema.references().next().is_some())
+        self.has_references
     }
 
     /// Every name that a record has.

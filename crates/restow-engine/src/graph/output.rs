@@ -29,7 +29,7 @@ impl<'a> Table<'a> {
         rows
     }
 
-    fn by_file<'r>(&self, rows: &'r [RowId]) -> Vec<&'r [RowId]> {
+    pub(super) fn by_file<'r>(&self, rows: &'r [RowId]) -> Vec<&'r [RowId]> {
         rows.chunk_by(|left, right| self.row(*left).state.file() == self.row(*right).state.file()).collect()
     }
 

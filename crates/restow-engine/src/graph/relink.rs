@@ -9,6 +9,7 @@ use crate::expr::Expr;
 use crate::links::{LinkError, LinkPlace, Relinker, Site, SiteFile};
 use crate::path::scalar_text;
 use crate::plan::Position;
+use crate::record::Place;
 use crate::run::{Tally, Task, blame_link};
 use crate::{Checked, Diagnostic};
 
@@ -29,16 +30,14 @@ impl<'a> Table<'a> {
             return Ok(None);
         }
         let mut relinkers = HashMap::default();
-        let pairs = self.rows.iter().zip(before).filter(|(row, _)| self.has_links(row));
-        for (from, to) in pairs.map(|(row, old)| (&old.place.store, &row.state.place.store)).collect::<HashSet<_>>() {
+        let stores = |at| Some((&self.written_at(at, before)?.store, &self.row(at).state.place.store));
+        for (from, to) in self.all().filter_map(stores).collect::<HashSet<_>>() {
             let (old, new) = (self.site(from, Some(before))?, self.site(to, None)?);
             relinkers.insert((from.clone(), to.clone()), Relinker::new(old, new, self.moves(before, from, to)));
         }
-        let rewritten = self.each(0..before.len() as RowId, |at, rewritten, tally| {
-            let (row, old) = (self.row(at), &before[at as usize].place);
-            if let Some(relinker) =
-                relinkers.get(&(old.store.clone(), row.state.place.store.clone())).filter(|_| self.has_links(row))
-            {
+        let rewritten = self.each(self.all(), |at, rewritten, tally| {
+            let (row, Some(old)) = (self.row(at), self.written_at(at, before)) else { return Ok(()) };
+            if let Some(relinker) = relinkers.get(&(old.store.clone(), row.state.place.store.clone())) {
                 let broken = tally.counts.links_broken;
                 rewritten.extend(self.relink_row(relinker, row, &old.file, tally)?.map(|row| (at, row)));
                 if since.is_some() {
@@ -49,6 +48,17 @@ impl<'a> Table<'a> {
         });
         self.replace(rewritten);
         self.checkpoint().map(|()| Some(self.rows.iter().map(|row| row.state.clone()).collect()))
+    }
+
+    /// The place that a row's links were written for: its own, or that of the page that it was cut from.
+    fn written_at<'s>(&self, at: RowId, before: &'s [State<'a>]) -> Option<&'s Place> {
+        let row = Some(self.row(at)).filter(|row| self.has_links(row))?;
+        let cut_from = || {
+            let read = &self.rows[..self.rows.partition_point(|own| !own.is_new)];
+            let page = before.get(read.binary_search_by_key(&row.source, |own| own.source).ok()?)?;
+            matches!(page.kind, Kind::Record(syntax) if syntax.format == Format::Markdown).then_some(page)
+        };
+        before.get(at as usize).or_else(cut_from).map(|state| &state.place)
     }
 
     fn has_links(&self, row: &Row<'a>) -> bool {

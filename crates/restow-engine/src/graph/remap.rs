@@ -31,7 +31,7 @@ struct NewName {
     is_ambiguous: bool,
 }
 
-impl Namespaces<'_> {
+impl Namespaces {
     /// Pairs the names that a record had and has by what bears them.
     pub(super) fn renames(&self, before: &[Offer], after: &[Offer]) -> Vec<Rename> {
         let mut now = HashMap::<Bearer, &Offer>::default();
@@ -69,7 +69,7 @@ impl Renames {
     /// Makes a record's references follow. Returns whether any did.
     pub(super) fn apply<'a>(
         &self,
-        namespaces: &Namespaces<'_>,
+        namespaces: &Namespaces,
         at: RowId,
         record: &mut Record<'a>,
         wanted: impl Fn(&Site<'a>) -> bool,

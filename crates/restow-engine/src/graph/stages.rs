@@ -5,64 +5,64 @@
 use std::ops::Range;
 
 use crate::path::Path;
-use crate::plan::{Action, Operation, PathIndex, RECORD_DEPTH};
+use crate::plan::{Action, NameIndex, Operation, PathIndex, RECORD_DEPTH};
 use crate::schema::Landmarks;
 
 /// What the operations of a stage have done so far.
 #[derive(Default)]
-struct Stage {
-    has_renamed: bool,
-    has_written_reference: bool,
-    /// A name was given up and taken again, or given and then changed.
-    has_reused_name: bool,
-    vacated: PathIndex<()>,
-    filled: PathIndex<()>,
+struct History {
+    given_up: NameIndex<()>,
+    given: NameIndex<()>,
+    /// The names in references that have been written.
+    written: NameIndex<()>,
+    /// Named nodes that were made, merged or removed: the references to such a name are not all to one bearer.
+    untraced: PathIndex<()>,
     /// The records that nodes are on their way to.
     awaited: PathIndex<()>,
 }
 
-impl Stage {
-    /// Adds an operation, unless it must wait for the next stage.
-    fn admit(&mut self, operation: &Operation, landmarks: &Landmarks, is_first: bool) -> bool {
-        let names = |path: &&Path| landmarks.names.iter().any(|name| path.holds_node_of(name));
-        let takes = matches!(operation.action, Action::Remove | Action::Rename(_));
-        let source = takes.then_some(&operation.target).filter(names);
-        let destination = operation.destination().or((!takes).then_some(&operation.target)).filter(names);
-        let renames = operation.changes_any(&landmarks.names);
-        let touches_reference = operation.observes_any(&landmarks.sites);
-        let reads = operation.reads_any(&landmarks.sites);
-        let reuses = destination.is_some_and(|path| self.vacated.overlapping(&path.0).is_some())
-            || (renames && self.filled.overlapping(&operation.target.0).is_some());
+impl History {
+    /// Adds an operation. Returns whether it can tell that the ones before it are not finished.
+    fn add(&mut self, operation: &Operation, landmarks: &Landmarks) -> bool {
+        let [old, new] = operation.renamed(landmarks);
+        let (read, written) = (operation.names_read(landmarks), operation.names_written(landmarks));
+        let renames_untraced =
+            operation.changes_any(&landmarks.names) && self.untraced.overlapping(&operation.target.0).is_some();
+        let can_tell = operation.follows()
+            || self.given_up.meeting(&read).or(self.given.meeting(&read)).is_some()
+            // A reference that is written now would be taken for one to the name's old bearer.
+            || self.given_up.meeting(&written).is_some()
+            || self.written.meeting(&old).and(self.given.meeting(&old)).is_some()
+            || renames_untraced
+            || operation.writes().take(if operation.crosses_records() { 1 } else { 2 }).any(|path| self.is_awaited(path));
 
-        let has_renamed = self.has_renamed || renames;
-        let has_written_reference = self.has_written_reference || touches_reference;
-        let has_reused_name = self.has_reused_name || reuses;
-        let must_wait = operation.follows()
-            || (self.has_renamed && reads)
-            || (has_renamed && has_written_reference && has_reused_name)
-            || self.awaited.overlapping(&operation.target.0[..RECORD_DEPTH]).is_some();
-        if must_wait && !is_first {
-            return false;
-        }
-        (self.has_renamed, self.has_written_reference, self.has_reused_name) =
-            (has_renamed, has_written_reference, has_reused_name);
-        source.into_iter().for_each(|path| self.vacated.insert(&path.0, ()));
-        destination.into_iter().for_each(|path| self.filled.insert(&path.0, ()));
+        self.given_up.insert(old, ());
+        self.given.insert(new, ());
+        self.written.insert(written, ());
+        let is_traced =
+            matches!(operation.action, Action::Rename(_) | Action::Transform { .. }) && operation.if_exists.is_none();
+        let path = Some(operation.fills().unwrap_or(&operation.target));
+        let named = path.filter(|path| !is_traced && landmarks.names.iter().any(|name| path.holds_node_of(name)));
+        named.into_iter().for_each(|path| self.untraced.insert(&path.0, ()));
         if let Some(path) = operation.destination().filter(|_| operation.crosses_records()) {
             self.awaited.insert(&path.0[..RECORD_DEPTH], ());
         }
-        true
+        can_tell
+    }
+
+    fn is_awaited(&self, path: &Path) -> bool {
+        self.awaited.overlapping(&path.0[..RECORD_DEPTH]).is_some()
     }
 }
 
 /// The stages in order. The last one sends no node to another record, and there always is one.
 pub(super) fn of(operations: &[Operation], landmarks: &Landmarks) -> Vec<Range<usize>> {
-    let (mut stages, mut stage, mut start) = (Vec::new(), Stage::default(), 0);
+    let (mut stages, mut history, mut start) = (Vec::new(), History::default(), 0);
     for (at, operation) in operations.iter().enumerate() {
-        if !stage.admit(operation, landmarks, at == start) {
+        if history.add(operation, landmarks) && at > start {
             stages.push(start..at);
-            (stage, start) = (Stage::default(), at);
-            stage.admit(operation, landmarks, true);
+            (history, start) = (History::default(), at);
+            history.add(operation, landmarks);
         }
     }
     stages.push(start..operations.len());

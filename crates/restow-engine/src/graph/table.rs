@@ -28,7 +28,7 @@ pub(super) struct Table<'a> {
     pub(super) files: Vec<FileRef<'a>>,
     /// Those of one file are together and in order. New ones come last.
     pub(super) rows: Vec<Row<'a>>,
-    pub(super) namespaces: Namespaces<'a>,
+    pub(super) namespaces: Namespaces,
     /// The step that is under way.
     pub(super) step: Option<&'a Step<'a>>,
     /// The rows as that step found them, if anything needs to know.

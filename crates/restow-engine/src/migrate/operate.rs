@@ -1,16 +1,15 @@
 //! What each operation does to a record.
 
 use std::ops::Range;
-use std::sync::Arc;
 
-use restow_document::{Data, Document, Entry, Text, Value};
+use restow_document::{Data, Entry, Text, Value};
 
-use super::edges;
+use super::{Delivery, Handover, edges};
 use crate::Diagnostic;
 use crate::bindings::{Bindings, Resolver};
 use crate::expr::Variable;
-use crate::path::{Match, Path, Segment, lookup, scalar_text};
-use crate::plan::{Action, Destination, IfExists, Operation, Position, RECORD_DEPTH, Source};
+use crate::path::{Match, Path, Segment, scalar_text};
+use crate::plan::{Action, IfExists, Operation, Position, RECORD_DEPTH, Source};
 use crate::record::{Pseudo, Record};
 use crate::run::{Hits, Step, Tally};
 use crate::tree::{self, Edited};
@@ -22,16 +21,18 @@ pub(crate) enum Fate {
     Removed,
 }
 
-/// A node on its way from one record to another.
-pub(crate) struct Delivery {
-    /// The place of the rename among the operations.
-    pub(crate) operation: usize,
-    /// The canonical path that it goes to.
-    pub(crate) to: Vec<Text>,
-    pub(crate) entry: Entry,
-    /// Whether it is all of its record.
-    pub(crate) is_whole: bool,
-    pub(crate) document: Option<Arc<Document>>,
+/// Where a record is found.
+#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Address {
+    pub(crate) store: Text,
+    pub(crate) collection: Text,
+    pub(crate) key: Text,
+}
+
+impl Address {
+    pub(crate) fn of(record: &Record<'_>) -> Option<Self> {
+        Some(Self { store: record.place.store.clone(), collection: record.collection.clone(), key: record.key()? })
+    }
 }
 
 /// Runs the operations of a step on records, one at a time.
@@ -41,11 +42,14 @@ pub(crate) struct Operator<'o> {
     tally: &'o mut Tally,
     /// The nodes that have left their records.
     pub(crate) deliveries: Vec<Delivery>,
+    pub(crate) handovers: Vec<Handover>,
+    /// If it is asked for: each operation that moved the record, with where from and where to.
+    pub(crate) journey: Option<Vec<(usize, [Option<Address>; 2])>>,
 }
 
 impl<'o> Operator<'o> {
     pub(crate) fn new(step: &'o Step<'o>, resolver: &'o dyn Resolver, tally: &'o mut Tally) -> Self {
-        Self { step, resolver, tally, deliveries: Vec::new() }
+        Self { step, resolver, tally, deliveries: Vec::new(), handovers: Vec::new(), journey: None }
     }
 
     /// Runs those of a range of operations that name the record.
@@ -56,8 +60,13 @@ impl<'o> Operator<'o> {
             start = at + 1;
             let operation = &operations.list()[at];
             if operation.target.0[0].admits(&record.collection) {
+                let from = self.journey.as_ref().and_then(|_| Address::of(record));
                 let fate =
                     self.apply(at, operation, record).map_err(|problem| problem.caused_by(operation.id.clone()))?;
+                if let Some(journey) = &mut self.journey {
+                    let to = Address::of(record).filter(|_| fate == Fate::Kept);
+                    journey.extend((from != to).then_some((at, [from, to])));
+                }
                 if fate == Fate::Removed {
                     return Ok(fate);
                 }
@@ -148,6 +157,8 @@ impl<'o> Operator<'o> {
         }
         for (found, value) in writes.into_iter().rev() {
             let written = deposit(record, &found.keys, Entry::new("", value), if_exists, &operation.position);
+            let written =
+                written.and_then(|()| if found.keys.is_empty() { record.lift_pseudo_fields() } else { Ok(()) });
             written.map_err(|problem| record.locate(&found.keys, problem))?;
         }
         Ok(())
@@ -174,84 +185,6 @@ impl<'o> Operator<'o> {
             record.set(keys, new, &Position::Natural)
         })
     }
-
-    fn rename(
-        &mut self,
-        at: usize,
-        operation: &Operation,
-        to: &Destination,
-        record: &mut Record<'_>,
-        matches: &[Match],
-    ) -> Edited<Fate> {
-        let is_whole = operation.inner().is_empty();
-        if is_whole && to.path.0.len() == RECORD_DEPTH {
-            let renamed = match destination(operation, to, 0, record, &Match::default()).as_slice() {
-                [collection, key] => record.rekey(collection, key),
-                _ => Ok(()),
-            };
-            return renamed.map(|()| Fate::Kept).map_err(|problem| record.locate(&[], problem));
-        }
-        let crosses = operation.crosses_records();
-        let mut ordered: Vec<&Match> = matches.iter().collect();
-        if operation.target.0.contains(&Segment::Deep) {
-            ordered.sort_by_key(|found| std::cmp::Reverse(found.keys.len()));
-        }
-        let skipped = if crosses { 0 } else { RECORD_DEPTH };
-        let destinations: Vec<_> =
-            ordered.iter().map(|found| destination(operation, to, skipped, record, found)).collect();
-        // Items leave their lists last and together, so that the indexes hold until then.
-        let mut items = Vec::new();
-        for (found, to) in ordered.into_iter().zip(destinations) {
-            let from = &found.keys;
-            let is_item = from
-                .split_last()
-                .is_some_and(|(_, parent)| lookup(&record.data, parent).is_some_and(|held| held.as_list().is_some()));
-            let leaves_list = is_item && (crosses || !(to.starts_with(from) || from.starts_with(&to)));
-            let mut entry = None;
-            if leaves_list {
-                items.push(from.as_slice());
-                entry = record.get(from).map(|item| Entry::new("", item));
-            }
-            let moved = match (crosses, entry) {
-                (true, entry) => self.send(at, record, from, entry, to),
-                (false, Some(entry)) => deposit(record, &to, entry, operation.if_exists, &operation.position),
-                (false, None) => relocate(record, from, &to, operation),
-            };
-            moved.map_err(|problem| record.locate(from, problem))?;
-        }
-        tree::remove_all(&mut record.data, &items)?;
-        Ok(if is_whole && crosses { Fate::Removed } else { Fate::Kept })
-    }
-
-    fn send(
-        &mut self,
-        operation: usize,
-        record: &mut Record<'_>,
-        from: &[Text],
-        entry: Option<Entry>,
-        to: Vec<Text>,
-    ) -> Edited {
-        let entry = match entry {
-            Some(entry) => entry,
-            None if !from.is_empty() => record.take(from)?,
-            None if record.holds(&["$body".into()]) => {
-                return Err(Diagnostic::new(
-                    "body-would-be-lost",
-                    "the record has a body, and a field cannot hold one",
-                )
-                .with_hint("first rename `$body` to a field"));
-            }
-            None => Entry::new("", record.data.clone()),
-        };
-        self.deliveries.push(Delivery {
-            operation,
-            to,
-            entry,
-            is_whole: from.is_empty(),
-            document: record.document().cloned(),
-        });
-        Ok(())
-    }
 }
 
 fn each<'m>(
@@ -270,64 +203,7 @@ fn remove(record: &mut Record<'_>, matches: &[Match]) -> Edited {
     tree::remove_all(&mut record.data, &paths).map_err(|problem| record.locate(&[], problem))
 }
 
-/// The keys of a rename's new path for one match, without the first `skipped` segments.
-fn destination(
-    operation: &Operation,
-    to: &Destination,
-    skipped: usize,
-    record: &Record<'_>,
-    found: &Match,
-) -> Vec<Text> {
-    let [collection_is_wild, key_is_wild] = [0, 1].map(|at| operation.target.0[at].key().is_none());
-    let outer = usize::from(collection_is_wild) + usize::from(key_is_wild);
-    let mut repeats = to.repeats.iter();
-    let mut keys = Vec::with_capacity(to.path.0.len());
-    for (at, segment) in to.path.0.iter().enumerate() {
-        let wildcard = if segment.key().is_none() { repeats.next().copied() } else { None };
-        match wildcard {
-            _ if at < skipped => {}
-            None => keys.extend(segment.key().cloned()),
-            Some(0) if collection_is_wild => keys.push(record.collection.clone()),
-            Some(wildcard) if wildcard < outer => keys.push(record.key().unwrap_or_default()),
-            Some(wildcard) => keys.extend(
-                found.captures.get(wildcard - outer).into_iter().flat_map(|at| &found.keys[at.clone()]).cloned(),
-            ),
-        }
-    }
-    keys
-}
-
-/// Moves a node inside its record.
-fn relocate(record: &mut Record<'_>, from: &[Text], to: &[Text], operation: &Operation) -> Edited {
-    if from == to {
-        return Ok(());
-    }
-    let is_data = [from, to].iter().all(|keys| Pseudo::of(keys).is_none());
-    if is_data && (operation.position == Position::Natural || from.is_empty()) {
-        let are_siblings = from.len() == to.len() && to.starts_with(&from[..from.len().saturating_sub(1)]);
-        if are_siblings && operation.if_exists == Some(IfExists::Replace) && record.holds(to) {
-            record.take(to)?;
-        }
-        if tree::rename_in_place(&mut record.data, from, to)? {
-            return Ok(());
-        }
-    }
-    let vacates = to.starts_with(from) || (from.starts_with(to) && is_only_content(&record.data, from, to.len()));
-    if !vacates && operation.if_exists.is_none() && record.holds(to) {
-        return Err(record.blame(to, occupied(to)));
-    }
-    let entry = record.take(from)?;
-    let if_exists = if vacates { Some(IfExists::Replace) } else { operation.if_exists };
-    deposit(record, to, entry, if_exists, &operation.position)
-}
-
-/// Whether the node at `keys` is all that its ancestor at `depth` holds, so that it can take that one's place.
-fn is_only_content(root: &Value, keys: &[Text], depth: usize) -> bool {
-    (depth..keys.len())
-        .all(|depth| lookup(root, &keys[..depth]).is_some_and(|holder| crate::path::children(holder).nth(1).is_none()))
-}
-
-fn occupied(keys: &[Text]) -> Diagnostic {
+pub(super) fn occupied(keys: &[Text]) -> Diagnostic {
     let what = if keys.is_empty() { "the record".to_owned() } else { format!("`{}`", Path::of(keys)) };
     Diagnostic::new("already-exists", format!("{what} is there already"))
         .with_hint("say what to do with `if-exists`: keep, replace or merge")

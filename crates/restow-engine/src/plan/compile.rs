@@ -1,11 +1,15 @@
 //! From an operation as written, in either form, to an [`Operation`].
 
+use std::cell::RefCell;
+use std::collections::hash_map::Entry;
+
+use foldhash::HashMap;
 use restow_document::{Map, Origin, Text, Value};
 
 use super::written::{AnyOperation, LongOperation, Parameters, VERBS, short_name, word};
 use super::{Action, Destination, Operation, OperationType, Position, RECORD_DEPTH, Source};
 use crate::definition::{Definition, Written};
-use crate::expr::Functions;
+use crate::expr::{Expr, Functions};
 use crate::path::{Path, Segment};
 use crate::{Diagnostic, OperationId};
 
@@ -14,9 +18,11 @@ type Compiled<T> = Result<T, Diagnostic>;
 /// Compiles the operations of one file.
 pub(super) struct Compiler<'a> {
     pub(super) file: &'a Definition,
-    pub(super) functions: &'a Functions,
+    functions: &'a Functions,
     /// Where the file's absolute paths start.
-    pub(super) root: &'a Path,
+    root: &'a Path,
+    /// A plan that a program wrote may repeat a few expressions many times.
+    expressions: RefCell<HashMap<Text, Expr>>,
 }
 
 /// An operation in the long form, and how its author wrote it, for messages.
@@ -79,7 +85,18 @@ impl Draft {
     }
 }
 
-impl Compiler<'_> {
+impl<'a> Compiler<'a> {
+    pub(super) fn new(file: &'a Definition, functions: &'a Functions, root: &'a Path) -> Self {
+        Self { file, functions, root, expressions: RefCell::default() }
+    }
+
+    fn expr(&self, written: &Written) -> Compiled<Expr> {
+        Ok(match self.expressions.borrow_mut().entry(written.text.clone()) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(unknown) => unknown.insert(self.file.expr(written, self.functions)?).clone(),
+        })
+    }
+
     /// The operation, and its meaning for the checksum.
     pub(super) fn operation(&self, index: usize, written: &Value) -> Compiled<(Operation, Value)> {
         let path = VERBS.iter().map(|(verb, _)| *verb).chain(["targetPath"]).find_map(|key| written.get(key)?.as_str());
@@ -144,16 +161,13 @@ impl Compiler<'_> {
             action: self.action(draft, &target)?,
             target,
             existing,
-            condition: self.file.optional_expr(&parameters.condition, self.functions)?,
+            condition: parameters.condition.as_ref().map(|written| self.expr(written)).transpose()?,
             position: Position::of(self.file, parameters.after.as_ref(), parameters.before.as_ref())?,
             if_exists: parameters.if_exists,
             as_date: parameters.written_as.is_some(),
             through_aliases: parameters.through_aliases.unwrap_or_default(),
         };
-        if operation.inner().is_empty()
-            && operation.if_exists.is_some()
-            && operation.destination().is_some_and(|to| to.0.len() == RECORD_DEPTH)
-        {
+        if operation.renames_record() && operation.if_exists.is_some() {
             let message = "a record cannot be renamed onto another, so `if-exists` does not apply";
             return Err(self
                 .invalid(draft.origin, message)
@@ -187,7 +201,7 @@ impl Compiler<'_> {
 
     fn source(&self, parameters: &Parameters) -> Compiled<Source> {
         if let Some(code) = parameters.compute.as_ref().or(parameters.expression.as_ref()) {
-            return self.file.expr(code, self.functions).map(Source::Computed);
+            return self.expr(code).map(Source::Computed);
         }
         if let Some(map) = &parameters.map {
             let not_a_map = || self.invalid(map.origin(), "`map` is a mapping from old values to new ones");

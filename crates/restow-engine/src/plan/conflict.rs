@@ -1,9 +1,10 @@
 //! Conflicts that show in a plan alone, found in time linear in its operations.
 
-use super::{Action, MOST_REPORTED, Operation, Operations, PathIndex, RECORD_DEPTH};
+use super::{Action, MOST_REPORTED, NameIndex, Operation, Operations, PathIndex, RECORD_DEPTH};
 use crate::Diagnostic;
-use crate::path::{Path, Segment};
+use crate::path::{Path, Segment, index};
 use crate::schema::Landmarks;
+use crate::tree::END;
 
 /// The conflicts among operations, whatever the schema.
 pub(super) fn among(operations: &Operations) -> Vec<Diagnostic> {
@@ -33,16 +34,28 @@ fn describe(operation: &Operation) -> String {
     format!("operation {} (`{}`)", operation.id.index + 1, operation.id.target_path)
 }
 
+/// Whether a path ends at a place in a list, which means another item once one leaves or comes.
+fn is_in_list(path: &Path) -> bool {
+    let last = path.0[RECORD_DEPTH..].last().and_then(Segment::key);
+    last.is_some_and(|key| key == END || index(key).is_some())
+}
+
 /// Operations on something that an earlier one surely took away.
 fn missing_targets(operations: &Operations) -> Vec<Conflict<'_>> {
-    let (mut gone, mut written, mut found) = (PathIndex::default(), PathIndex::default(), Vec::new());
+    let (mut gone, mut written, mut found) = (PathIndex::<usize>::default(), PathIndex::default(), Vec::new());
     for (at, operation) in operations.list.iter().enumerate() {
-        let overwrites = operations.is_phased && matches!(operation.action, Action::Set(_));
-        let needed = if overwrites { &operation.target.0[..] } else { &operation.target.0[..operation.existing] };
-        let remakes = operation.creates_record();
-        if let Some(taker) =
-            gone.covering(needed).filter(|taker| !remakes && written.overlapping(needed) < Some(*taker))
-        {
+        let target = &operation.target.0[..];
+        let taker_of = |path: &[Segment]| gone.covering(path).filter(|taker| written.overlapping(path) < Some(*taker));
+        let taker = match operation.action {
+            _ if operation.creates_record() => None,
+            Action::Set(_) if operations.is_phased => taker_of(target),
+            // Its new parents would bring a removed node back, with nothing else in it.
+            Action::Add(_) if operations.is_phased && target.len() > RECORD_DEPTH + 1 => {
+                taker_of(&target[..target.len() - 1]).filter(|taker| operations.list[*taker].destination().is_none())
+            }
+            _ => taker_of(&target[..operation.existing]),
+        };
+        if let Some(taker) = taker {
             let message =
                 format!("this can never match: {} takes that node away first", describe(&operations.list[taker]));
             let hint = "use the node's new path, or put the operations in another order";
@@ -51,37 +64,49 @@ fn missing_targets(operations: &Operations) -> Vec<Conflict<'_>> {
                 problem: Diagnostic::new("removed-then-modified", message).with_hint(hint),
             });
         }
-        // When an item leaves a list, the next one takes its index.
-        let is_index =
-            operation.target.0.last().and_then(Segment::key).is_some_and(|key| crate::path::index(key).is_some());
-        let takes = matches!(operation.action, Action::Remove | Action::Rename(_));
-        if takes && operation.condition.is_none() && !is_index {
-            gone.insert(&operation.target.0, at);
+        if operation.takes() && operation.condition.is_none() && !is_in_list(&operation.target) {
+            gone.insert(target, at);
         }
-        if let Some(path) = operation.destination().or((!takes).then_some(&operation.target)) {
-            written.insert(&path.0, at);
-        }
+        // A record that gets another file has another key, which may be one that was free.
+        let filled = operation.fills().map(|path| {
+            if operation.moves_files() && !operation.takes() && !operation.creates_record() {
+                &path.0[..1]
+            } else {
+                &path.0[..]
+            }
+        });
+        filled.into_iter().for_each(|path| written.insert(path, at));
     }
     found
 }
 
-/// Two writes to one attribute, and two renames to one name.
+/// Two writes to one attribute, and two renames to one name that nothing vacates between them.
 fn double_writes(operations: &Operations) -> Vec<Conflict<'_>> {
-    let (mut attributes, mut names, mut found) = (PathIndex::default(), PathIndex::default(), Vec::new());
-    for (at, operation) in operations.list.iter().enumerate().filter(|(_, operation)| operation.condition.is_none()) {
-        let (index, path, code, what) = match &operation.action {
-            Action::Set(_) => (&mut attributes, &operation.target, "conflicting-writes", "writes the same attribute"),
-            Action::Rename(to) if operation.if_exists.is_none() => {
-                (&mut names, &to.path, "rename-conflict", "renames to the same name")
+    let (mut attributes, mut names, mut vacated) = <(PathIndex<_>, PathIndex<_>, PathIndex<_>)>::default();
+    let mut found = Vec::new();
+    for (at, operation) in operations.list.iter().enumerate() {
+        let claim = match &operation.action {
+            Action::Set(_) => Some((&mut attributes, "conflicting-writes", "writes the same attribute")),
+            Action::Rename(_) if operation.if_exists.is_none() => {
+                Some((&mut names, "rename-conflict", "renames to the same name"))
             }
-            _ => continue,
+            _ => None,
         };
-        if let Some(other) = index.coinciding(&path.0) {
-            let message = format!("{} {what}", describe(&operations.list[other]));
-            found
-                .push(Conflict { operation, problem: Diagnostic::new(code, message).with_hint("keep one of the two") });
+        let appends = |path: &Path| path.0.last().and_then(Segment::key).is_some_and(|key| key == END);
+        let path = operation.fills().filter(|path| operation.condition.is_none() && !appends(path));
+        if let Some(((claims, code, what), path)) = claim.zip(path) {
+            if let Some(other) = claims.coinciding(&path.0).filter(|other| vacated.holding(&path.0) <= Some(*other)) {
+                let message = format!("{} {what}", describe(&operations.list[other]));
+                found.push(Conflict {
+                    operation,
+                    problem: Diagnostic::new(code, message).with_hint("keep one of the two"),
+                });
+            }
+            claims.insert(&path.0, at);
         }
-        index.insert(&path.0, at);
+        if operation.takes() {
+            vacated.insert(&operation.target.0, at);
+        }
     }
     found
 }
@@ -90,24 +115,22 @@ fn double_writes(operations: &Operations) -> Vec<Conflict<'_>> {
 fn touched(operation: &Operation) -> impl Iterator<Item = &[Segment]> {
     let record =
         operation.expressions().map(|expr| &operation.target.0[..if expr.follows() { 0 } else { RECORD_DEPTH }]);
-    // Taking an item out of a list, or naming a file, changes what other paths mean.
-    let written = operation.writes().map(|path| match path.0.split_last() {
-        Some((Segment::Key(key), list))
-            if operation.phase() <= 2
-                && (key == "-" || crate::path::index(key).is_some())
-                && list.len() >= RECORD_DEPTH =>
-        {
-            list
-        }
-        _ if operation.moves_files() => &path.0[..RECORD_DEPTH],
-        _ => &path.0[..],
+    // Changing a list's length, or naming a file, changes what other paths mean.
+    let written = operation.writes().map(|path| match () {
+        () if is_in_list(path) && !matches!(operation.action, Action::Transform { .. }) => &path.0[..path.0.len() - 1],
+        () if operation.moves_files() => &path.0[..RECORD_DEPTH],
+        () => &path.0[..],
     });
     written.chain(record)
 }
 
+/// The operations as declared, each with its place in the running order. None if the two orders are one.
 fn declared(operations: &Operations) -> Vec<(usize, &Operation)> {
+    if operations.list.is_sorted_by_key(|operation| operation.id.index) {
+        return Vec::new();
+    }
     let mut declared: Vec<_> = operations.list.iter().enumerate().collect();
-    declared.sort_by_key(|(_, operation)| operation.id.index);
+    declared.sort_by_cached_key(|(_, operation)| operation.id.index);
     declared
 }
 
@@ -125,9 +148,6 @@ fn ambiguity<'a>(operation: &'a Operation, earlier: &Operation) -> Conflict<'a> 
 /// Pairs for which declared order and phase order could give different results.
 fn against_phases(operations: &Operations) -> Vec<Conflict<'_>> {
     let (mut earlier, mut found) = (PathIndex::default(), Vec::new());
-    if operations.list.is_sorted_by_key(|operation| operation.id.index) {
-        return found;
-    }
     // A place in the running order rises with the phase, so the greatest one is of the latest phase.
     for (at, operation) in declared(operations) {
         if let Some(other) =
@@ -143,43 +163,17 @@ fn against_phases(operations: &Operations) -> Vec<Conflict<'_>> {
 impl Operations {
     /// A rename also writes every reference to its node, which only a schema tells.
     pub(crate) fn conflicts_through_references(&self, landmarks: &Landmarks) -> Vec<Diagnostic> {
-        let (mut latest_at_site, mut found) = (None::<usize>, Vec::new());
-        for (at, operation) in declared(self).into_iter().filter(|_| self.is_phased) {
-            let renames = || operation.destination().is_some() && operation.changes_any(&landmarks.names);
-            if let Some(other) = latest_at_site.filter(|other| *other > at && renames()) {
+        let (mut renamers, mut users, mut found) = (NameIndex::default(), NameIndex::default(), Vec::new());
+        for (at, operation) in declared(self) {
+            let [old, new] = operation.renamed(landmarks);
+            let (renamed, used) =
+                (old.and(new), operation.names_read(landmarks).and(operation.names_written(landmarks)));
+            if let Some(other) = users.meeting(&renamed).max(renamers.meeting(&used)).filter(|other| *other > at) {
                 found.push(ambiguity(operation, &self.list[other]));
             }
-            if operation.observes_any(&landmarks.sites) {
-                latest_at_site = latest_at_site.max(Some(at));
-            }
+            renamers.insert(renamed, at);
+            users.insert(used, at);
         }
         report(self, found)
-    }
-}
-
-impl Operation {
-    /// Whether it can give another name to what is named at one of these canonical paths.
-    pub(crate) fn changes_any(&self, names: &[Path]) -> bool {
-        matches!(self.action, Action::Rename(_) | Action::Set(_) | Action::Transform { .. })
-            && names.iter().any(|name| self.target.holds_node_of(name))
-    }
-
-    /// Whether its result can depend on how the references at these canonical paths are spelled.
-    pub(crate) fn observes_any(&self, sites: &[Path]) -> bool {
-        let is_site = |path: &[Segment]| sites.iter().any(|site| site.overlaps(&Path(path.to_vec())));
-        let only_moves = matches!(self.action, Action::Remove | Action::Rename(_)) && self.condition.is_none();
-        !only_moves && touched(self).any(is_site)
-    }
-
-    /// Whether it looks at references at these canonical paths, as opposed to writing them blindly.
-    pub(crate) fn reads_any(&self, sites: &[Path]) -> bool {
-        let looks =
-            self.expressions().next().is_some() || self.is_edge() || matches!(self.action, Action::Transform { .. });
-        // A key that is a reference may stand in its path.
-        let passes_through = |site: &Path| {
-            let is_named = self.target.0.get(site.0.len() - 1).is_some_and(|step| step.key().is_some());
-            site.0.last() == Some(&Segment::Any) && is_named && site.overlaps(&self.target)
-        };
-        (looks && self.observes_any(sites)) || sites.iter().any(passes_through)
     }
 }

@@ -2,6 +2,7 @@
 
 mod compile;
 mod conflict;
+mod naming;
 mod operation;
 mod path_index;
 mod written;
@@ -10,6 +11,7 @@ use foldhash::{HashMap, HashSet};
 use restow_document::{Text, Value};
 use sha2::{Digest, Sha256};
 
+pub(crate) use naming::NameIndex;
 pub use operation::{Action, Destination, IfExists, Operation, OperationType, Position, RECORD_DEPTH, Source};
 pub use path_index::PathIndex;
 pub use written::MigrationFile;
@@ -82,7 +84,7 @@ impl Plan {
                 .into());
         }
         let (functions, definitions) = file.functions(written.functions.as_ref(), functions, includes)?;
-        let compiler = compile::Compiler { file, functions: &functions, root };
+        let compiler = compile::Compiler::new(file, &functions, root);
         let is_phased = file.root().get("fromVersion").is_some();
         let (operations, meanings) = Operations::compile(&compiler, &written.operations, is_phased)?;
         let preserve = all(written.preserve.0.iter().map(|path| compiler.canonical(path)))?;
@@ -109,15 +111,21 @@ impl Plan {
 impl Operations {
     /// Compiles a list of short-form operations whose paths start at the record, for a one-off edit.
     pub fn for_every_record(file: &Definition, functions: &Functions) -> Checked<Self> {
-        let compiler = compile::Compiler { file, functions, root: &Path(vec![Segment::Any; RECORD_DEPTH]) };
+        let root = Path(vec![Segment::Any; RECORD_DEPTH]);
+        let compiler = compile::Compiler::new(file, functions, &root);
         Ok(Self::compile(&compiler, file.root().as_list().unwrap_or_default(), false)?.0)
     }
 
     /// The operations, and their meanings in the order in which they run.
     fn compile(compiler: &compile::Compiler<'_>, written: &[Value], is_phased: bool) -> Checked<(Self, Vec<Value>)> {
-        let mut compiled = all(written.iter().enumerate().map(|(index, written)| compiler.operation(index, written)))?;
+        let mut failures = 0;
+        let compiled = written.iter().enumerate().map(|(index, written)| compiler.operation(index, written));
+        let mut compiled = all(compiled.take_while(|result| {
+            failures += usize::from(result.is_err());
+            failures <= MOST_REPORTED
+        }))?;
         if is_phased {
-            compiled.sort_by_key(|(operation, _)| operation.phase());
+            compiled.sort_by_cached_key(|(operation, _)| operation.phase());
         }
         let (mut list, meanings): (Vec<_>, _) = compiled.into_iter().unzip();
         mark_redirections(&mut list);

@@ -229,21 +229,25 @@ impl Operation {
         matches!(self.action, Action::Add(_) | Action::Set(_)) && self.inner().is_empty() && self.is_literal()
     }
 
+    /// Whether it gives whole records another key or collection.
+    pub(crate) fn renames_record(&self) -> bool {
+        self.inner().is_empty() && self.destination().is_some_and(|to| to.0.len() == RECORD_DEPTH)
+    }
+
     /// Whether it carries nodes from one record to another, as a split or a join does.
     pub(crate) fn crosses_records(&self) -> bool {
-        self.destination().is_some_and(|to| {
-            let renames_record = self.inner().is_empty() && to.0.len() == RECORD_DEPTH;
-            !renames_record && to.0.get(..RECORD_DEPTH) != self.target.0.get(..RECORD_DEPTH)
-        })
+        !self.renames_record()
+            && self.destination().is_some_and(|to| to.0[..RECORD_DEPTH] != self.target.0[..RECORD_DEPTH])
     }
 
     /// Whether it can make a file appear, go or change its name.
     pub(crate) fn moves_files(&self) -> bool {
         let names_file =
             |path: &Path| matches!(Pseudo::at(&path.0[RECORD_DEPTH..]), Some(Pseudo::File | Pseudo::Store));
-        let takes_record = self.inner().is_empty()
-            && (matches!(self.action, Action::Remove)
-                || self.destination().is_some_and(|to| to.0.len() == RECORD_DEPTH));
-        takes_record || self.creates_record() || self.crosses_records() || self.writes().any(names_file)
+        (self.inner().is_empty() && matches!(self.action, Action::Remove))
+            || self.renames_record()
+            || self.creates_record()
+            || self.crosses_records()
+            || self.writes().any(names_file)
     }
 }

@@ -103,6 +103,16 @@ impl fmt::Display for Target {
     }
 }
 
+impl PartialEq for Form {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Template(prefix, suffix), Self::Template(before, after)) => (prefix, suffix) == (before, after),
+            (Self::Pattern(ours), Self::Pattern(theirs)) => ours.as_str() == theirs.as_str(),
+            _ => false,
+        }
+    }
+}
+
 impl Form {
     /// Where the names stand in a string.
     pub(crate) fn names_in(&self, text: &str) -> Vec<Range<usize>> {

@@ -1,0 +1,91 @@
+//! Puts nodes into the records that renames have sent them to: the second half of a split or a join.
+
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
+use restow_document::Map;
+
+use super::table::{Pass, Row, RowId, Table};
+use crate::migrate::{Address, Delivery, deposit};
+use crate::path::Path;
+use crate::plan::{Operation, RECORD_DEPTH};
+use crate::record::{Place, Record};
+use crate::tree::Edited;
+
+type Receiver<'a> = (Row<'a>, Record<'a>);
+
+impl<'a> Table<'a> {
+    /// Each delivery comes with the row that sent it. A record that is not there is made.
+    pub(super) fn deliver(&mut self, mut deliveries: Vec<(RowId, Delivery)>) -> Pass {
+        let Some(step) = self.step.filter(|_| !deliveries.is_empty()) else { return Ok(()) };
+        let collections: HashSet<_> = deliveries.iter().map(|(_, delivery)| delivery.to[0].clone()).collect();
+        let existing = self.each_record(
+            |row| collections.contains(&row.state.collection),
+            |at, record, found, _| {
+                found.extend(Address::of(&record).map(|address| (address, at)));
+                Ok(())
+            },
+        );
+        let existing: HashMap<Address, RowId> = existing.into_iter().collect();
+        deliveries.sort_by_key(|(from, delivery)| (delivery.operation, *from));
+        let mut by_record = BTreeMap::<Address, Vec<(RowId, Delivery)>>::new();
+        for (from, delivery) in deliveries {
+            by_record.entry(self.address(self.row(from), &delivery, &existing)).or_default().push((from, delivery));
+        }
+        let received = self.each(Vec::from_iter(by_record), |(address, deliveries), received, tally| {
+            let at = existing.get(&address).copied();
+            let mut receiver = at.map(|at| self.record(at).map(|record| (self.row(at).clone(), record))).transpose()?;
+            for (from, delivery) in deliveries {
+                let (sender, operation) = (self.row(from), &step.operations.list()[delivery.operation]);
+                let words = format!("moving to `{}`: ", Path::of(&delivery.to));
+                let outcome = self.receive(receiver, &address, sender, operation, delivery);
+                let blame = |problem: crate::Diagnostic| problem.prefixed(&words).at(self.location(sender));
+                receiver = Some(outcome.map_err(|problem| blame(problem).caused_by(operation.id.clone()))?);
+            }
+            if let Some((row, mut record)) = receiver {
+                received.push((at.unwrap_or(RowId::MAX), self.save(row, &mut record, tally)?));
+            }
+            Ok(())
+        });
+        received.into_iter().for_each(|(at, row)| self.put_row(at, row));
+        self.checkpoint()
+    }
+
+    /// A node stays in its sender's store if its collection is there, and else goes where its record is or belongs.
+    fn address(&self, sender: &Row<'a>, delivery: &Delivery, existing: &HashMap<Address, RowId>) -> Address {
+        let (collection, key, home) = (&delivery.to[0], &delivery.to[1], &sender.state.place.store);
+        let in_store = |store: &restow_document::Text| Address {
+            store: store.clone(),
+            collection: collection.clone(),
+            key: key.clone(),
+        };
+        let definition = self.schemas(sender).collections(collection).next().filter(|own| !own.spans(home));
+        let mut elsewhere = definition.into_iter().flat_map(|own| own.stores.iter().flatten()).map(in_store);
+        let held = elsewhere.clone().find(|address| existing.contains_key(address));
+        held.or_else(|| elsewhere.next()).unwrap_or_else(|| in_store(home))
+    }
+
+    fn receive(
+        &self,
+        receiver: Option<Receiver<'a>>,
+        address: &Address,
+        sender: &Row<'a>,
+        operation: &Operation,
+        Delivery { to, entry, document, .. }: Delivery,
+    ) -> Edited<Receiver<'a>> {
+        let keys = &to[RECORD_DEPTH..];
+        let found = |data| -> Edited<Receiver<'a>> {
+            let place = Place::new(address.store.clone(), sender.state.place.file.clone());
+            let mut record = Record::create(self.schemas(sender), address.collection.clone(), place, data, document);
+            record.settle(&address.collection, Some(&address.key))?;
+            Ok((Row::created(sender.source, sender.version as usize), record))
+        };
+        let (row, mut record) = match receiver {
+            Some(receiver) => receiver,
+            None if keys.is_empty() => return found(entry.value),
+            None => found(Map::default().into())?,
+        };
+        deposit(&mut record, keys, entry, operation.if_exists, &operation.position)?;
+        Ok((row, record))
+    }
+}

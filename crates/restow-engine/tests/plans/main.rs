@@ -1,0 +1,7 @@
+//! The plan engine, on stores in memory.
+
+#![allow(clippy::unwrap_used, clippy::panic, reason = "helpers of tests")]
+
+mod properties;
+mod support;
+mod tables;
