@@ -85,7 +85,11 @@ fn fenced(text: &str, start: usize, kind: FrontMatter, closers: &[&str]) -> Foun
     let from = text.next_line(start);
     let rest = text.onward(from);
     match rest.line_ranges().find(|line| closers.contains(&rest.cut(line.clone()).trim_ascii_end())) {
-        Some(close) => Found::Block(Block { kind, start, data: from..from + close.start, end: from + close.end }),
+        Some(close) => {
+            // A script that puts a fence before a file leaves the file's byte order mark after it.
+            let mark = if kind == FrontMatter::Yaml { bom_length(rest) } else { 0 };
+            Found::Block(Block { kind, start, data: from + mark..from + close.start, end: from + close.end })
+        }
         None => {
             let closer = closers.first().copied().unwrap_or_default();
             Found::Unreadable(Problem::UnclosedFence(closer.to_owned()).at(start..text.line_end(start)))

@@ -274,7 +274,7 @@ impl<'a> Writer<'a> {
         let Some((header, lines)) = scalar::block(string, spelling.starts_with('>')) else { return false };
         let column = position.column();
         let indent = scalar::block_indent(spelling).filter(|&indent| indent > column).unwrap_or(column + 2);
-        self.open_scalar = Some(OpenScalar { column, indent, keeps_blank_lines: header.contains('+') });
+        self.open_scalar = Some(OpenScalar { column, indent, keeps_blank_lines: header.contains('+'), old_end: None });
         self.properties_first(setting);
         self.word(&header);
         self.out.extend([setting.comment, self.options.newline]);

@@ -14,6 +14,8 @@ pub(super) struct OpenScalar {
     /// The column of its text.
     pub(super) indent: usize,
     pub(super) keeps_blank_lines: bool,
+    /// Where its old lines end, if it is unchanged and unmoved. What came next there is known to be safe.
+    pub(super) old_end: Option<usize>,
 }
 
 impl Writer<'_> {
@@ -29,13 +31,22 @@ impl Writer<'_> {
             let header = super::scalar::block_header(spelling);
             let stated = header.chars().find_map(|character| character.to_digit(10)).map(|more| column + more as usize);
             let indent = stated.or(super::scalar::block_indent(spelling)).unwrap_or(column + 1);
-            OpenScalar { column, indent, keeps_blank_lines: header.contains('+') }
+            OpenScalar {
+                column,
+                indent,
+                keeps_blank_lines: header.contains('+'),
+                old_end: Some(self.source.text.next_line(last.value.end())),
+            }
         });
     }
 
     /// Copies whole lines that belong to no member.
     pub(super) fn gap(&mut self, mut from: usize, to: usize) {
         let text = self.source.text;
+        if self.open_scalar.is_some_and(|scalar| scalar.old_end == Some(from)) {
+            self.open_scalar.take_if(|_| text.cut(from..to).contains(['#', '\t']));
+            return self.copy(from, to);
+        }
         while let Some(scalar) = self.open_scalar.filter(|_| from < to) {
             let (ink, next) = (text.skip_blanks(from), text.next_line(from));
             let has_tab = text.cut(from..ink).contains('\t');
@@ -59,6 +70,7 @@ impl Writer<'_> {
     pub(super) fn shift(&mut self, mark: usize, from: usize, to: usize) {
         reindent(&mut self.out, mark, &" ".repeat(from), &" ".repeat(to));
         if let Some(scalar) = &mut self.open_scalar {
+            scalar.old_end = None;
             scalar.column = (scalar.column + to).saturating_sub(from);
             scalar.indent = (scalar.indent + to).saturating_sub(from);
         }

@@ -18,6 +18,7 @@ fn every_kind_is_edited_as_found() {
         ["---json\n{\"a\": 1}\n---\nText\n", "set b 2", "---json\n{\"a\": 1, \"b\": 2}\n---\nText\n"],
         ["--- YAML\na: 1\n---\n", "set b 2", "--- YAML\na: 1\nb: 2\n---\n"],
         ["---js\n{a: f()}\n---\n", "set b 2", "!script-front-matter"],
+        ["---\n\u{feff}a: 1\n---\n", "set b 2", "---\n\u{feff}a: 1\nb: 2\n---\n"],
         ["---toml\na = 1\n---\n", "set b 2", "---toml\na = 1\nb = 2\n---\n"],
         ["\u{feff}---\na: 1\n---", "set b 2", "\u{feff}---\na: 1\nb: 2\n---"],
         ["\n---\na: 1\n---\nText\n", "set b 2", "\n---\na: 1\nb: 2\n---\nText\n"],

@@ -126,6 +126,7 @@ fn block_scalars_stay_block_scalars() {
         ["a: |+\n  x\nb: 1\n\nc: 2\n", "remove b", "a: |+\n  x\nc: 2\n"],
         ["a: |\n  x\nb:\n  # deep\n  c: 1\nd: 2\n", "remove b", "a: |\n  x\nd: 2\n"],
         ["a: |\n  x\nb: 1\n  # deep\nd: 2\n", "remove b", "a: |\n  x\n# deep\nd: 2\n"],
+        ["a: |+\n  x\n\t\n\nb: 1\n", "set b 2", "a: |+\n  x\n\t\n\nb: 2\n"],
         ["a: |-\n  x", "set b 1", "a: |-\n  x\nb: 1"],
         ["a: |+\n  x\n\nb: 1", "remove b", "a: |+\n  x\n\n"],
         ["a: 1\nb: |\n  x", "set a 2", "a: 2\nb: |\n  x"],
