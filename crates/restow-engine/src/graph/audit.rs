@@ -194,7 +194,11 @@ impl<'a> Table<'a> {
                     continue;
                 }
                 let removal = match &reference.dangling {
-                    Dangling::RemovedBy(removals) => Some(outlook.id(removals, name)).filter(|id| index.has(*id)),
+                    // A removal may name its target bare, or as the reference is written.
+                    Dangling::RemovedBy(removals) => [name, &reference.form.spell(name)]
+                        .into_iter()
+                        .map(|name| outlook.id(removals, name))
+                        .find(|id| index.has(*id)),
                     Dangling::Keep | Dangling::Refuse => None,
                 };
                 match removal {
