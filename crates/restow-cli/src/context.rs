@@ -56,6 +56,15 @@ impl Context {
         self.configured.as_ref()
     }
 
+    /// The migration set that an option names, as opposed to one that was found.
+    pub(crate) fn named_set(&self) -> Option<&Migrations> {
+        self.configured().filter(|_| self.global.preset.is_some() || self.global.config.is_some())
+    }
+
+    pub(crate) fn prints_json(&self) -> bool {
+        self.global.json
+    }
+
     /// The migration set, for a command that needs one.
     pub(crate) fn migrations(&self) -> Result<&Migrations, Diagnostic> {
         self.configured().ok_or_else(|| {

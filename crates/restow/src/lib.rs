@@ -33,6 +33,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod documents;
 mod error;
 mod fs;
 mod keystore;
@@ -45,15 +46,17 @@ mod scaffold;
 mod store;
 mod stores;
 
+pub use documents::Documents;
 pub use error::{Error, Problems, Result};
 pub use lifecycle::{Backup, Digest, Phase, Retention, Run};
-pub use migrations::Migrations;
+pub use migrations::{Lint, LintedMigration, Migrations};
 pub use migrator::{
     Edit, FileChange, Migrator, PendingMigration, Progress, Proposal, Report, StoreReport, StoreStatus,
 };
 pub use restow_document::{Data, Map, Value};
+pub use restow_engine::diff::{Change, ChangeKind, ChangeSet};
 pub use restow_engine::run::{Counts, IdChange, OperationCount};
-pub use restow_engine::{Diagnostic, Version};
+pub use restow_engine::{Applied, Bump, Diagnostic, Version};
 pub use scaffold::{init, new_migration};
 pub use store::{Records, Store};
 pub use stores::Stores;

@@ -12,7 +12,7 @@ use crate::lifecycle::{Files, StoreDir};
 use crate::migrations::{StoreEntry, expand};
 
 /// The name of the store of a set that names none.
-const ONLY_STORE: &str = "main";
+pub(crate) const ONLY_STORE: &str = "main";
 
 /// Where a migration set's stores are. A path converts into this, for a set with one store.
 #[derive(Clone, Debug, Default)]

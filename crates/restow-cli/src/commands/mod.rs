@@ -5,6 +5,7 @@ mod edit;
 mod history;
 mod migrate;
 mod mv;
+mod plans;
 mod records;
 mod scaffold;
 mod status;
@@ -29,6 +30,9 @@ pub(crate) enum Command {
     Status(status::Status),
     Migrate(migrate::Migrate),
     Verify(verify::Verify),
+    Lint(plans::Lint),
+    Diff(plans::Diff),
+    Apply(plans::Apply),
     Get(records::Get),
     Put(records::Put),
     Ids(records::Ids),
@@ -50,6 +54,9 @@ impl Command {
             Self::Status(command) => command.run(context),
             Self::Migrate(command) => command.run(context),
             Self::Verify(command) => command.run(context),
+            Self::Lint(command) => command.run(context),
+            Self::Diff(command) => command.run(context),
+            Self::Apply(command) => command.run(context),
             Self::Get(command) => command.run(context),
             Self::Put(command) => command.run(context),
             Self::Ids(command) => command.run(context),

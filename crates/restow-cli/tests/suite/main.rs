@@ -5,5 +5,7 @@ mod docs;
 mod edit;
 mod migrate;
 mod mv;
+mod plans;
 mod protocol;
+mod rigor;
 mod sandbox;

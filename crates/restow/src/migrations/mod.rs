@@ -2,6 +2,7 @@
 
 mod config;
 mod expand;
+mod lint;
 mod source;
 
 use std::borrow::Cow;
@@ -18,6 +19,8 @@ use restow_engine::globs::{split_extension, split_folder};
 use restow_engine::{Chain, Checked, Diagnostic, Location, Version};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+
+pub use lint::{Lint, LintedMigration};
 
 pub(crate) use config::{CONFIG, ConfigFile, StoreEntry};
 pub(crate) use expand::expand;
@@ -175,15 +178,19 @@ impl fmt::Debug for Migrations {
     }
 }
 
-fn compile(source: &Source, functions: &Functions) -> Checked<Compiled> {
-    let reader = Reader::new(source);
-    let config = reader.config()?;
+fn schema_files(reader: &Reader<'_>) -> Checked<Vec<(Version, Definition)>> {
     // Beside the versions there may be shapes that they include.
     let schemas = reader.definitions("schemas")?.into_iter().filter_map(|path| {
         let version: Version = split_extension(split_folder(&path).1).0.trim_start_matches('v').parse().ok()?;
         Some(reader.definition(&path).map(|file| (version, file)))
     });
-    let schemas: Vec<(Version, Definition)> = all(schemas)?;
+    all(schemas)
+}
+
+fn compile(source: &Source, functions: &Functions) -> Checked<Compiled> {
+    let reader = Reader::new(source);
+    let config = reader.config()?;
+    let schemas = schema_files(&reader)?;
     let migrations = all(reader.definitions("migrations")?.iter().map(|path| reader.definition(path)))?;
     let chain = Chain::compile(&schemas, &migrations, functions, &reader)?;
 

@@ -6,13 +6,14 @@ use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use restow_document::{Format, decode};
+use restow_document::{Format, MAX_DOCUMENT_BYTES, decode};
 use restow_engine::definition::{Definition, Includes};
 use restow_engine::globs::split_folder;
 use restow_engine::{Diagnostic, Location};
 
 use super::{CONFIG, ConfigFile};
 use crate::error::cannot;
+use crate::lifecycle::{Files, Selection};
 
 pub(crate) enum Source {
     Folder { folder: PathBuf, config: String },
@@ -31,7 +32,7 @@ impl<'s> Reader<'s> {
     }
 
     /// What messages call a file.
-    fn name(&self, path: &str) -> String {
+    pub(crate) fn name(&self, path: &str) -> String {
         match self.source {
             Source::Folder { folder, .. } => folder.join(path).to_string_lossy().into_owned(),
             Source::Memory(_) => path.to_owned(),
@@ -99,6 +100,21 @@ impl<'s> Reader<'s> {
         Ok(paths)
     }
 
+    /// Every file below a folder of the set, by its path from there.
+    pub(crate) fn tree(&self, folder: &str) -> crate::Result<Vec<(String, Vec<u8>)>> {
+        match self.source {
+            Source::Memory(files) => {
+                let below = |path: &str| Some(path.strip_prefix(folder)?.strip_prefix('/')?.to_owned());
+                Ok(files.iter().filter_map(|(path, bytes)| Some((below(path)?, bytes.to_vec()))).collect())
+            }
+            Source::Folder { folder: root, .. } => {
+                let files = Files::at(&root.join(folder))?;
+                let read = |path: String| Ok((path.clone(), files.read(&path, MAX_DOCUMENT_BYTES as u64)?));
+                files.walk(&Everything)?.files.into_iter().map(read).collect()
+            }
+        }
+    }
+
     /// The files that were read and the folders that are the set's, if it is on disk.
     pub(crate) fn into_own_paths(self) -> Vec<PathBuf> {
         let Source::Folder { folder, .. } = self.source else { return Vec::new() };
@@ -109,6 +125,18 @@ impl<'s> Reader<'s> {
             .chain(folders)
             .map(|path| crate::stores::normalize(&folder.join(path)))
             .collect()
+    }
+}
+
+struct Everything;
+
+impl Selection for Everything {
+    fn enters(&self, _: &str) -> bool {
+        true
+    }
+
+    fn selects(&self, _: &str) -> bool {
+        true
     }
 }
 
