@@ -88,6 +88,8 @@ pub enum YamlVersion {
     V1_2,
     /// `yes` and `off` are booleans, `010` is octal, and `1_000` and `1:30` are numbers.
     V1_1,
+    /// 1.1 as PyYAML reads and writes it: `y`, `n` and `-.5` are strings.
+    PyYaml,
 }
 
 /// All that is needed to read or write a record.

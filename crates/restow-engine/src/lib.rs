@@ -11,6 +11,7 @@ pub mod definition;
 mod derive;
 pub mod diagnostic;
 pub mod diff;
+mod escape;
 pub mod expr;
 pub mod globs;
 mod graph;

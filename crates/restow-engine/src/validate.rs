@@ -6,11 +6,19 @@ use crate::bindings::{Bindings, Resolver};
 use crate::path::{Path, children, scalar_text};
 use crate::record::{MOST_PER_RECORD, Record};
 use crate::schema::{Collection, Retired, Rule, RuleTest};
-use crate::{Diagnostic, tree::Edited};
+use crate::{Diagnostic, escape, tree::Edited};
 
 /// The problems of a record that hand-editing can cause, and that a one-off edit need not mend.
-const MENDABLE: [&str; 7] =
-    ["shape", "rule", "missing-key", "duplicate-record", "dangling-reference", "wrong-front-matter", "retired-token"];
+const MENDABLE: [&str; 8] = [
+    "shape",
+    "rule",
+    "missing-key",
+    "duplicate-record",
+    "dangling-reference",
+    "wrong-front-matter",
+    "retired-token",
+    "unescaped",
+];
 
 pub(crate) fn is_mendable(problem: &Diagnostic) -> bool {
     MENDABLE.contains(&problem.code)
@@ -27,7 +35,8 @@ pub(crate) fn shown(value: &Value) -> String {
 
 /// Everything that is wrong with a record, derived fields and references aside.
 pub(crate) fn check(record: &Record<'_>, collection: &Collection, resolver: &dyn Resolver) -> Vec<Diagnostic> {
-    let mut problems: Vec<_> = front_matter(record, collection).into_iter().collect();
+    let mut problems: Vec<_> =
+        front_matter(record, collection).into_iter().chain(escape::check(record, collection)).collect();
     if let Some((keys, token)) = collection.retired.as_ref().and_then(|retired| retired_token(&record.data, retired)) {
         let problem = Diagnostic::new("retired-token", format!("`{token}` belongs to an older version"));
         problems.push(record.blame(

@@ -5,7 +5,10 @@ use crate::{Data, Number, YamlVersion, date};
 
 /// The value of a plain scalar, unless it is a string.
 pub(super) fn plain(text: &str, version: YamlVersion) -> Option<Data> {
-    let is_old = version == YamlVersion::V1_1;
+    let is_old = version != YamlVersion::V1_2;
+    if version == YamlVersion::PyYaml && is_string_to_pyyaml(text) {
+        return None;
+    }
     Some(match text {
         "" | "~" | "null" | "Null" | "NULL" => Data::Null,
         "true" | "True" | "TRUE" => Data::Bool(true),
@@ -20,6 +23,13 @@ pub(super) fn plain(text: &str, version: YamlVersion) -> Option<Data> {
         _ if is_old => Data::Number(number_1_1(text)?),
         _ => Data::Number(number_1_2(text)?),
     })
+}
+
+fn is_string_to_pyyaml(text: &str) -> bool {
+    matches!(
+        text.as_bytes(),
+        b"y" | b"Y" | b"n" | b"N" | [b'-' | b'+', b'.', b'0'..=b'9' | b'_', ..] | [b'.', b'_', ..]
+    )
 }
 
 /// The value of a scalar with one of the core schema's tags, if it fits the tag.

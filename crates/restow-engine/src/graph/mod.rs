@@ -20,6 +20,7 @@ mod remap;
 pub(crate) mod sites;
 mod stages;
 mod table;
+mod twins;
 mod vacancy;
 
 use foldhash::HashSet;
@@ -76,6 +77,7 @@ impl<'a> Table<'a> {
         self.begin(step);
         change(self)?;
         let linked = self.relink(None)?;
+        self.merge_twins()?;
         self.catch_up()?;
         self.cascade()?;
         self.relink(linked.as_deref())?;

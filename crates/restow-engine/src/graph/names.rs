@@ -175,13 +175,18 @@ pub(super) struct Outlook<'o> {
 }
 
 impl Outlook<'_> {
-    pub(super) fn id(&self, target: &Target, name: &str) -> NameId {
+    /// The scope in which the record looks for a target's names.
+    pub(super) fn scope(&self, target: &Target) -> &str {
         let is_scoped = |collection: &Collection| collection.scope.is_some();
-        let scope = match target.collection() {
+        match target.collection() {
             None => &self.local_scope,
             Some(collection) if self.record.schemas.collections(collection).any(is_scoped) => &self.scope,
             Some(_) => "",
-        };
+        }
+    }
+
+    pub(super) fn id(&self, target: &Target, name: &str) -> NameId {
+        let scope = self.scope(target);
         let known = self.namespaces.binary_search_by(|namespace| namespace.target.cmp(target));
         NameId::new(known.map_or("", |at| &self.namespaces[at].label), scope, name)
     }

@@ -10,7 +10,7 @@ use crate::record::{Place, Record, Schemas};
 use crate::schema::{Collection, LOOSE, Schema};
 use crate::tree::Edited;
 use crate::validate::retired_token;
-use crate::{Location, Version};
+use crate::{Location, Version, escape};
 
 /// One version's hold on a file.
 #[derive(Clone, Copy)]
@@ -112,6 +112,7 @@ impl<'a> Claims<'a> {
 
     fn meets(&self, record: &Record<'a>, collection: &'a Collection) -> bool {
         match &collection.detect {
+            _ if escape::check(record, collection).is_some() => false,
             Some(detect) => Bindings::new(record, &Isolated).test(Some(detect)).unwrap_or(false),
             None => {
                 let deriver = Deriver { collection, resolver: &Isolated, keyring: self.run.keyring };
@@ -127,7 +128,8 @@ impl<'a> Claims<'a> {
             let collection = claim.collection;
             let sources: Vec<&str> = collection.recipes().chain(&collection.detect).map(Expr::source).collect();
             let definitions = (!sources.is_empty()).then(|| self.run.schema(claim.version).functions.definitions());
-            (sources, definitions, collection.retired.as_ref().map(|retired| (&retired.keys, &retired.values)))
+            let retired = collection.retired.as_ref().map(|retired| (&retired.keys, &retired.values));
+            (sources, definitions, retired, &collection.escape)
         };
         marks(claim) != marks(before)
     }

@@ -94,7 +94,8 @@ pub(super) fn conclude(run: &Run<'_>, mut tally: Tally, ids: Vec<Spooled>) -> Re
             let hint = format!("{} record(s) were read; `restow inspect` lists their fields", tally.counts.read);
             tally.errors.extend(idle.into_iter().map(|problem| problem.with_hint(&hint)));
         }
-        _ if tally.counts.read > 0 => tally.warnings.extend(idle),
+        // A mixed store's migrations are written for every kind of record that it might hold.
+        _ if tally.counts.read > 0 && !run.stores.iter().any(|store| store.is_mixed) => tally.warnings.extend(idle),
         _ => {}
     }
     let Tally { counts, mut errors, mut warnings, .. } = tally;

@@ -97,9 +97,16 @@ pub(crate) fn reclassify(record: &mut Record<'_>) -> Edited {
 /// Writes a record's changes into its text. Returns whether any byte changed.
 pub(crate) fn render(record: &mut Record<'_>, tally: &mut Tally) -> Edited<bool> {
     let syntax = record.syntax()?;
-    let Some(rewritten) = record.render(syntax)? else { return Ok(false) };
-    tally.counts.comments_lost += rewritten.lost_comments;
-    tally.counts.front_matter_created += usize::from(rewritten.created_front_matter);
-    record.adopt(rewritten.document, syntax);
-    Ok(true)
+    let mut is_changed = false;
+    if let Some(rewritten) = record.render(syntax)? {
+        tally.counts.comments_lost += rewritten.lost_comments;
+        tally.counts.front_matter_created += usize::from(rewritten.created_front_matter);
+        record.adopt(rewritten.document, syntax);
+        is_changed = true;
+    }
+    if let Some(escaped) = crate::escape::apply(record) {
+        record.adopt(escaped, syntax);
+        is_changed = true;
+    }
+    Ok(is_changed)
 }

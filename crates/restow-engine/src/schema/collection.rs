@@ -28,6 +28,7 @@ pub struct Collection {
     pub format: Option<Format>,
     /// How a file of each format is read and written.
     pub syntaxes: Vec<Syntax>,
+    pub escape: Option<Text>,
     pub key: Option<Vec<Text>>,
     pub scope: Option<Expr>,
     pub stamp: Option<Vec<Text>>,

@@ -82,6 +82,7 @@ impl Compiler<'_> {
             stores: entry.stores.as_ref().map(|stores| stores.texts().map(Text::from).collect()),
             format: entry.format.map(Format::from),
             syntaxes: self.syntaxes(entry)?,
+            escape: entry.escape.as_deref().filter(|text| !text.is_empty()).map(Text::from),
             key: field(&entry.key)?,
             scope: self.optional_expr(&entry.scope)?,
             stamp: field(&entry.stamp)?,
@@ -106,8 +107,9 @@ impl Compiler<'_> {
     fn syntaxes(&self, entry: &CollectionEntry) -> Compiled<Vec<Syntax>> {
         let yaml = match &entry.yaml {
             Some(version) if version.text == "1.1" => YamlVersion::V1_1,
+            Some(version) if version.text == "pyyaml" => YamlVersion::PyYaml,
             Some(version) if version.text != "1.2" => {
-                return Err(self.file.invalid(version.origin, "`yaml` is \"1.1\" or \"1.2\""));
+                return Err(self.file.invalid(version.origin, "`yaml` is \"1.2\", \"1.1\" or pyyaml"));
             }
             _ => YamlVersion::V1_2,
         };

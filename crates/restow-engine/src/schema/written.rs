@@ -30,11 +30,14 @@ pub(super) struct CollectionEntry {
     pub(super) stores: Option<WrittenList>,
     /// The files' format. Default: by extension.
     pub(super) format: Option<FormatName>,
-    /// The YAML version that files are read as: "1.1" or "1.2" (the default).
+    /// The YAML version that files are read as: "1.2" (the default), "1.1", or `pyyaml` for that library's 1.1.
     pub(super) yaml: Option<Written>,
     /// The kind of front matter that Markdown files must have: `yaml`, `toml`, `json`, or `{format, open, close}`.
     #[schemars(with = "Option<FrontMatterEntry>")]
     pub(super) front_matter: Option<Value>,
+    /// Text that the owning program takes for the end of the front matter wherever it stands, such as `---`. A value
+    /// that has it is written with an escape.
+    pub(super) escape: Option<String>,
     /// The field that holds a record's key. Default: the file's path below the glob's fixed prefix.
     pub(super) key: Option<Written>,
     /// An expression; keys are unique, and references resolve, only among records with the same result.
