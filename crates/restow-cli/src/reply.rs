@@ -61,6 +61,10 @@ impl Reply {
         Self { text: text.into(), ..self }
     }
 
+    pub(crate) fn and_text(self, more: &str) -> Self {
+        Self { text: self.text + more, ..self }
+    }
+
     pub(crate) fn with_note(self, note: impl Into<String>) -> Self {
         Self { note: note.into(), ..self }
     }

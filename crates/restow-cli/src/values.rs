@@ -3,9 +3,15 @@
 use restow::document::{Document, Format, Syntax};
 use restow::{Data, Diagnostic, Map, Value};
 
+/// Some text as one word of a shell command.
+pub(crate) fn shell_word(text: &str) -> String {
+    let is_plain =
+        !text.is_empty() && text.chars().all(|character| character.is_alphanumeric() || "-_=./".contains(character));
+    if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}
+
 fn quoted(text: &str) -> String {
-    let json = Value::from(text).to_json();
-    format!("'{}'", json.replace('\'', r"'\''"))
+    shell_word(&Value::from(text).to_json())
 }
 
 /// Reads `VALUE` as YAML, and refuses one that YAML would not read as it looks.

@@ -49,7 +49,14 @@ impl Chain {
 
     /// The chain of a folder that has no migration set.
     pub fn unversioned() -> Self {
-        Self { versions: vec![0.into()], schemas: vec![Arc::default()], plans: Vec::new() }
+        Self::of_layout(&Schema::default())
+    }
+
+    /// One version that reads files as a schema does, and asks nothing of their records.
+    pub fn of_layout(schema: &Schema) -> Self {
+        let mut layout = Schema::default();
+        layout.collections = schema.collections.iter().map(|collection| Arc::new(collection.layout())).collect();
+        Self { versions: vec![0.into()], schemas: vec![Arc::new(layout)], plans: Vec::new() }
     }
 
     /// One plan between two versions of one schema.

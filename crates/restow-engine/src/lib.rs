@@ -15,6 +15,7 @@ mod escape;
 pub mod expr;
 pub mod globs;
 mod graph;
+pub mod inventory;
 pub mod links;
 mod migrate;
 pub mod path;

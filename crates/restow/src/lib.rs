@@ -57,7 +57,7 @@ pub use restow_document::{Data, Map, Value};
 pub use restow_engine::diff::{Change, ChangeKind, ChangeSet};
 pub use restow_engine::run::{Counts, IdChange, OperationCount};
 pub use restow_engine::{Applied, Bump, Diagnostic, Version};
-pub use scaffold::{init, new_migration};
+pub use scaffold::{SetFile, init, new_migration};
 pub use store::{Records, Store};
 pub use stores::Stores;
 

@@ -4,23 +4,25 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use restow_document::{Format, Value};
+use restow_document::{Document, Format, Map, Syntax, Value};
 use restow_engine::Diagnostic;
-use restow_engine::globs::{split_extension, split_folder};
+use restow_engine::globs::{Globs, ancestors, split_extension, split_folder};
+use restow_engine::plan::MigrationFile;
+use restow_engine::schema::SchemaFile;
+use schemars::generate::SchemaSettings;
 
-use crate::Migrations;
 use crate::error::{Result, cannot};
 use crate::lifecycle::{Files, Selection};
-use crate::migrations::CONFIG;
+use crate::migrations::{CONFIG, ConfigFile};
 use crate::stores::relative;
+use crate::{Migrations, Migrator};
 
-/// The files of a known format outside hidden folders and those of package managers.
+/// The files of a known format outside hidden folders.
 struct Candidates;
 
 impl Selection for Candidates {
     fn enters(&self, folder: &str) -> bool {
-        let name = split_folder(folder).1;
-        !name.starts_with('.') && name != "node_modules"
+        !split_folder(folder).1.starts_with('.')
     }
 
     fn selects(&self, file: &str) -> bool {
@@ -28,28 +30,101 @@ impl Selection for Candidates {
     }
 }
 
-/// Writes `restow.yaml` and a first schema in `folder`, with a collection for each kind of file in `store`. Gives their paths.
-pub fn init(folder: &Path, store: &Path) -> Result<Vec<PathBuf>> {
+/// The kinds of file in a migration set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SetFile {
+    /// `restow.yaml`.
+    Config,
+    /// A file in `schemas/`.
+    Schema,
+    /// A file in `migrations/`.
+    Migration,
+}
+
+impl SetFile {
+    /// The JSON Schema with which editors complete and check such files.
+    pub fn json_schema(self) -> String {
+        // Draft 7 is the latest that the common YAML editors understand in full.
+        let generator = SchemaSettings::draft07().into_generator();
+        let schema = match self {
+            Self::Config => generator.into_root_schema_for::<ConfigFile>(),
+            Self::Schema => generator.into_root_schema_for::<SchemaFile>(),
+            Self::Migration => generator.into_root_schema_for::<MigrationFile>(),
+        };
+        format!("{:#}\n", schema.as_value())
+    }
+
+    /// Where a set keeps that schema.
+    fn schema_path(self) -> String {
+        format!("schemas/editor/{self:?}.json").to_lowercase()
+    }
+
+    /// The text of such a file, which points editors to its schema.
+    fn text(self, content: impl IntoIterator<Item = (&'static str, Value)>) -> Result<String> {
+        let document = Document::create(&Map::from_iter(content).into(), None, &Syntax::new(Format::Yaml), None);
+        let document = document.map_err(|error| Diagnostic::new(error.code(), error))?;
+        let up = if self == Self::Config { "" } else { "../" };
+        Ok(format!("# yaml-language-server: $schema={up}{}\n{}", self.schema_path(), document.text()))
+    }
+
+    /// Writes such a file, and brings its schema up to date.
+    fn create(self, folder: &Path, path: &str, text: &str) -> Result<PathBuf> {
+        let (path, schema) = (folder.join(path), folder.join(self.schema_path()));
+        let make_parent = |path: &Path| path.parent().map_or(Ok(()), std::fs::create_dir_all);
+        let file = make_parent(&path).and_then(|()| std::fs::File::create_new(&path));
+        file.and_then(|mut file| file.write_all(text.as_bytes()).and_then(|()| file.sync_all()))
+            .map_err(|error| cannot("create", &path, &error))?;
+        make_parent(&schema)
+            .and_then(|()| std::fs::write(&schema, self.json_schema()))
+            .map_err(|error| cannot("write", &schema, &error))?;
+        Ok(path)
+    }
+}
+
+/// Writes `restow.yaml` and a first schema in `folder`, with a collection for each kind of file in `store`. Gives their
+/// paths. `with_shapes` gives each collection a shape that its records meet as they are.
+pub fn init(folder: &Path, store: &Path, with_shapes: bool) -> Result<Vec<PathBuf>> {
     let resolve = |path: &Path| path.canonicalize().map_err(|error| cannot("open", path, &error));
     let (folder, store) = (resolve(folder)?, resolve(store)?);
-    let path = relative(&store, &folder)
-        .map_or_else(|| store.to_string_lossy().into_owned(), |path| if path.is_empty() { ".".into() } else { path });
+    let mapping = |entries: Vec<(&str, Value)>| Value::from(Map::from_iter(entries));
+    let path = relative(&store, &folder).unwrap_or_else(|| store.to_string_lossy().into_owned());
     let name = store
         .file_name()
         .filter(|_| store != folder)
         .map_or("main".into(), |name| word(&name.to_string_lossy(), "main"));
-    let config = format!(
-        "stores:\n  {name}:\n    path: {}\n    assume-version: 1  # of a store that has no .restow-version yet\n",
-        Value::from(path).to_json()
-    );
-    let collections = collections(&Files::at(&store)?.walk(&Candidates)?.files);
-    let entries = collections
-        .iter()
-        .map(|(name, glob)| format!("  {name}:\n    files: {}\n", Value::from(glob.as_str()).to_json()));
-    let schema = format!("collections:\n{}", entries.collect::<String>());
-    let files = [(folder.join(CONFIG), config), (folder.join("schemas/1.yaml"), schema)];
-    files.iter().try_for_each(|(path, _)| refuse_existing(path))?;
-    files.into_iter().map(|(path, text)| create(&path, &text).map(|()| path)).collect()
+    let entry =
+        mapping(vec![("path", if path.is_empty() { ".".into() } else { path.into() }), ("assume-version", 1.into())]);
+
+    let (mut files, mut entries) = (Files::at(&store)?.walk(&Candidates)?.files, Map::default());
+    let ignored = crate::migrator::ignored::among(&store, files.iter().map(String::as_str));
+    files.retain(|file| !ignored.contains(file));
+    for (name, glob) in collections(&files) {
+        // A migration passes nothing by, so what git ignores must be left out by name.
+        let globs = Globs::new([glob.as_str()])?;
+        let is_unneeded = |folder: &&str| {
+            !files.iter().any(|file| file.strip_prefix(folder).is_some_and(|rest| rest.starts_with('/')))
+        };
+        let tops: BTreeSet<&str> =
+            ignored.iter().filter(|file| globs.matches(file)).filter_map(|file| ancestors(file).next()).collect();
+        let excluded = tops.into_iter().filter(is_unneeded).map(|folder| format!("!{}", globset::escape(folder)));
+        let globs: Vec<String> = [glob].into_iter().chain(excluded).collect();
+        let written = if let [only] = &globs[..] {
+            only.as_str().into()
+        } else {
+            globs.iter().map(|glob| glob.as_str().into()).collect::<Vec<Value>>().into()
+        };
+        let shape = with_shapes.then(|| Migrator::new(&store, &Migrations::none()).inspect(&globs)).transpose()?;
+        entries.insert(
+            name,
+            mapping([("files", written)].into_iter().chain(shape.map(|(found, _)| ("shape", found.shape()))).collect()),
+        );
+    }
+    let new_files = [
+        (SetFile::Config, CONFIG, SetFile::Config.text([("stores", mapping(vec![(&name, entry)]))])?),
+        (SetFile::Schema, "schemas/1.yaml", SetFile::Schema.text([("collections", entries.into())])?),
+    ];
+    new_files.iter().try_for_each(|(_, path, _)| refuse_existing(&folder.join(path)))?;
+    new_files.iter().map(|(kind, path, text)| kind.create(&folder, path, text)).collect()
 }
 
 /// Markdown is one collection wherever it lies, and other files are one for each top folder and format.
@@ -87,21 +162,51 @@ fn word(text: &str, fallback: &str) -> String {
     if parts.is_empty() { fallback.to_owned() } else { parts.join("-").to_lowercase() }
 }
 
+/// The migration after the latest version, before it is written.
+pub(crate) struct NewMigration<'m> {
+    folder: &'m Path,
+    /// From the set's folder.
+    pub(crate) path: String,
+    pub(crate) text: String,
+}
+
+impl<'m> NewMigration<'m> {
+    pub(crate) fn of(migrations: &'m Migrations, name: &str, operations: Vec<Value>) -> Result<Self> {
+        let from = migrations.latest()?;
+        let to = from.next_major();
+        let folder = migrations
+            .folder()
+            .ok_or_else(|| Diagnostic::new("read-only-set", "a migration set that is built in cannot be added to"))?;
+        let example = if operations.is_empty() {
+            "# operations:\n#   - rename: /COLLECTION/*/FIELD\n#     to: NAME\n"
+        } else {
+            ""
+        };
+        let content = [
+            ("from", from.to_value()),
+            ("to", to.to_value()),
+            ("description", name.into()),
+            ("operations", operations.into()),
+        ];
+        Ok(Self {
+            folder,
+            path: format!("migrations/{to}-{}.yaml", word(name, "migration")),
+            text: SetFile::Migration.text(content)? + example,
+        })
+    }
+
+    pub(crate) fn full_path(&self) -> PathBuf {
+        self.folder.join(&self.path)
+    }
+
+    pub(crate) fn create(&self) -> Result<PathBuf> {
+        refuse_existing(&self.full_path()).and_then(|()| SetFile::Migration.create(self.folder, &self.path, &self.text))
+    }
+}
+
 /// Adds a migration with no operations after the latest version. Gives its path.
 pub fn new_migration(migrations: &Migrations, name: &str) -> Result<PathBuf> {
-    let from = migrations.latest()?;
-    let to = from.next_major();
-    let folder = migrations
-        .folder()
-        .ok_or_else(|| Diagnostic::new("read-only-set", "a migration set that is built in cannot be added to"))?;
-    let path = folder.join(format!("migrations/{to}-{}.yaml", word(name, "migration")));
-    let text = format!(
-        "from: {}\nto: {}\ndescription: {}\noperations: []\n# operations:\n#   - rename: /COLLECTION/*/FIELD\n#     to: NAME\n",
-        from.to_value().to_json(),
-        to.to_value().to_json(),
-        Value::from(name).to_json(),
-    );
-    refuse_existing(&path).and_then(|()| create(&path, &text)).map(|()| path)
+    NewMigration::of(migrations, name, Vec::new())?.create()
 }
 
 fn refuse_existing(path: &Path) -> Result<()> {
@@ -109,9 +214,4 @@ fn refuse_existing(path: &Path) -> Result<()> {
         Ok(_) => Err(Diagnostic::new("file-exists", format!("{} is there already", path.display())).into()),
         Err(_) => Ok(()),
     }
-}
-
-fn create(path: &Path, text: &str) -> Result<()> {
-    let file = path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::File::create_new(path));
-    Ok(file.and_then(|mut file| file.write_all(text.as_bytes())).map_err(|error| cannot("create", path, &error))?)
 }

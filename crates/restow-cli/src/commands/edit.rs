@@ -3,6 +3,7 @@ use restow::{Data, Value};
 
 use crate::cli::{Consent, Safeguards};
 use crate::context::Context;
+use crate::diagnostics::shown;
 use crate::reply::{Failure, Outcome};
 use crate::values;
 
@@ -51,6 +52,9 @@ pub(crate) struct Edit {
     /// Leave files with a problem alone, instead of stopping
     #[arg(long)]
     skip_invalid: bool,
+    /// Keep the edit as the next migration, and run that
+    #[arg(long, value_name = "NAME", conflicts_with = "skip_invalid")]
+    save: Option<String>,
     #[command(flatten)]
     consent: Consent,
     #[command(flatten)]
@@ -62,7 +66,23 @@ impl Edit {
         let edit = restow::Edit::new(&self.globs).skip_invalid(self.skip_invalid);
         let edit = self.operations(matches)?.into_iter().fold(edit, restow::Edit::operation);
         let edit = self.condition.iter().fold(edit, restow::Edit::only_where);
-        context.change(self.safeguards.apply(context.migrator()), &self.consent, |migrator| migrator.edit(&edit))
+        let migrator = self.safeguards.apply(context.migrator());
+        let Some(name) = &self.save else {
+            return context.change(migrator, &self.consent, |migrator| migrator.edit(&edit));
+        };
+        context.migrations()?;
+        let mut saved = String::new();
+        let reply = context.change(migrator, &self.consent, |migrator| {
+            migrator.save(&edit, name).map(|(report, path)| {
+                saved = shown(&path);
+                report
+            })
+        })?;
+        Ok(if self.consent.dry_run {
+            reply
+        } else {
+            reply.and_text(&format!("Saved as {saved}\n")).with("saved", saved)
+        })
     }
 
     /// In the order in which they were typed.

@@ -2,7 +2,9 @@
 
 mod backups;
 mod edit;
+mod generate;
 mod history;
+mod inspect;
 mod migrate;
 mod mv;
 mod plans;
@@ -20,6 +22,7 @@ use crate::reply::Outcome;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
+    Inspect(inspect::Inspect),
     Edit(edit::Edit),
     Mv(mv::Mv),
     Rollback(history::Rollback),
@@ -39,6 +42,7 @@ pub(crate) enum Command {
     #[command(subcommand)]
     Backups(backups::Backups),
     Recover(history::Recover),
+    Generate(generate::Generate),
 }
 
 impl Command {
@@ -62,6 +66,8 @@ impl Command {
             Self::Ids(command) => command.run(context),
             Self::Backups(command) => command.run(context),
             Self::Recover(command) => command.run(context),
+            Self::Inspect(command) => command.run(context),
+            Self::Generate(command) => command.run(),
         }
     }
 }

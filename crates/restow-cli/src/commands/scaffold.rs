@@ -8,16 +8,19 @@ use crate::reply::{Outcome, Reply};
 
 /// Start a migration set here, with the collections found in a store
 #[derive(Args)]
-#[command(after_help = "Examples:\n  restow init\n  restow init content")]
+#[command(after_help = "Examples:\n  restow init\n  restow init content --shape")]
 pub(crate) struct Init {
     /// The folder that holds the records
     #[arg(default_value = ".", value_name = "STORE")]
     folder: PathBuf,
+    /// Give each collection a shape, from the fields that its records have
+    #[arg(long)]
+    shape: bool,
 }
 
 impl Init {
     pub(super) fn run(self, context: &Context) -> Outcome {
-        let created = restow::init(&context.working_directory, &self.folder)?;
+        let created = restow::init(&context.working_directory, &self.folder, self.shape)?;
         Ok(created_reply(
             &created,
             "Next: check the collections in the schema, then add a migration with `restow new NAME`.",

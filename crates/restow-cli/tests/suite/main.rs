@@ -3,9 +3,12 @@
 
 mod docs;
 mod edit;
+mod inspect;
 mod migrate;
 mod mv;
 mod plans;
 mod protocol;
 mod rigor;
 mod sandbox;
+mod terminal;
+mod tooling;

@@ -12,6 +12,8 @@ mod lower;
 mod order;
 mod paths;
 mod source;
+#[cfg(test)]
+mod tests;
 mod val;
 
 use std::fmt;

@@ -14,7 +14,7 @@ use sha2::{Digest, Sha256};
 pub(crate) use naming::NameIndex;
 pub use operation::{Action, Destination, IfExists, Operation, OperationType, Position, RECORD_DEPTH, Source};
 pub use path_index::PathIndex;
-pub use written::MigrationFile;
+pub use written::{MigrationFile, VERBS};
 
 use crate::definition::{Definition, Includes};
 use crate::diagnostic::{all, refuse};

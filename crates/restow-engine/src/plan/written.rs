@@ -133,7 +133,7 @@ pub(super) enum WrittenAs {
 }
 
 /// The verbs of the short form.
-pub(super) const VERBS: [(&str, OperationType); 5] = [
+pub const VERBS: [(&str, OperationType); 5] = [
     ("remove", OperationType::RemoveNode),
     ("add", OperationType::AddNode),
     ("rename", OperationType::RenameNode),

@@ -110,6 +110,12 @@ impl Collection {
         Self { name: name.into(), files, syntaxes: PLAIN.to_vec(), links: true, ..Self::default() }
     }
 
+    /// Where its files are and how they are read, and nothing else.
+    pub(crate) fn layout(&self) -> Self {
+        let (stores, format, syntaxes) = (self.stores.clone(), self.format, self.syntaxes.clone());
+        Self { stores, format, syntaxes, ..Self::unconstrained(&self.name, self.files.clone()) }
+    }
+
     /// Whether the collection has files in a store.
     pub fn spans(&self, store: &str) -> bool {
         self.stores.as_ref().is_none_or(|stores| stores.iter().any(|name| name == store))

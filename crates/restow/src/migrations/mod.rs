@@ -80,7 +80,7 @@ impl Migrations {
             Some((folder, name)) => (folder.to_owned(), name.to_string_lossy().into_owned()),
             None => (path, CONFIG.to_owned()),
         };
-        Ok(Self::of(Some(Source::Folder { folder, config })))
+        Ok(Self::of(Some(Source::Folder { folder, config, draft: None })))
     }
 
     /// The set of the nearest `restow.yaml` in or above a folder, if there is one.
@@ -153,6 +153,14 @@ impl Migrations {
             Source::Folder { folder, .. } => Some(folder),
             Source::Memory(_) => None,
         }
+    }
+
+    /// This set as it would be with one more file.
+    pub(crate) fn with_draft(&self, path: &str, text: &str) -> Self {
+        let Some(Source::Folder { folder, config, .. }) = self.source.as_deref() else { return self.clone() };
+        let source =
+            Source::Folder { folder: folder.clone(), config: config.clone(), draft: Some((path.into(), text.into())) };
+        Self { source: Some(source.into()), compiled: Arc::default(), ..self.clone() }
     }
 
     /// `restow.yaml` alone, which is all that a rollback or a recovery needs.

@@ -16,7 +16,12 @@ use crate::error::cannot;
 use crate::lifecycle::{Files, Selection};
 
 pub(crate) enum Source {
-    Folder { folder: PathBuf, config: String },
+    Folder {
+        folder: PathBuf,
+        config: String,
+        /// The path and text of a file that counts as there.
+        draft: Option<(String, String)>,
+    },
     Memory(BTreeMap<String, Cow<'static, [u8]>>),
 }
 
@@ -55,6 +60,7 @@ impl<'s> Reader<'s> {
         let name = self.name(path);
         let bytes = match self.source {
             Source::Memory(files) => files.get(path).map(|bytes| Cow::from(&**bytes)),
+            Source::Folder { draft: Some((own, text)), .. } if own == path => Some(text.as_bytes().into()),
             Source::Folder { .. } => match std::fs::read(&name) {
                 Err(error) if error.kind() == ErrorKind::NotFound => None,
                 read => Some(read.map_err(|error| cannot("read", name.as_ref(), &error))?.into()),
@@ -96,7 +102,11 @@ impl<'s> Reader<'s> {
         let is_definition =
             |path: &String| matches!(Format::of_path(path), Some(Format::Yaml | Format::Json | Format::Jsonc));
         paths.retain(|path| is_definition(path) && !split_folder(path).1.starts_with('.'));
+        if let Source::Folder { draft: Some((path, _)), .. } = self.source {
+            paths.extend(path.starts_with(folder).then(|| path.clone()));
+        }
         paths.sort();
+        paths.dedup();
         Ok(paths)
     }
 

@@ -31,9 +31,9 @@ use crate::lifecycle::RunKind;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Edit {
-    globs: Vec<String>,
-    operations: Vec<Value>,
-    condition: Option<String>,
+    pub(super) globs: Vec<String>,
+    pub(super) operations: Vec<Value>,
+    pub(super) condition: Option<String>,
     skip_invalid: bool,
 }
 

@@ -52,7 +52,7 @@ impl<'r> Rules<'r> {
 }
 
 /// Those among some files of a store that git ignores.
-pub(super) fn among<'f>(root: &'f Path, files: impl Iterator<Item = &'f str>) -> HashSet<String> {
+pub(crate) fn among<'f>(root: &'f Path, files: impl Iterator<Item = &'f str>) -> HashSet<String> {
     let mut rules = Rules::new(root);
     files.filter(|file| rules.is_ignored(file, false)).map(str::to_owned).collect()
 }

@@ -146,7 +146,7 @@ impl Migrator<'_> {
     ///
     /// With no migration set, every file of a known format is a record.
     pub fn verify(&self) -> Result<Report> {
-        self.inspect(&self.locate()?, |session| {
+        self.read_only(&self.locate()?, |session| {
             let (states, _) = session.survey()?;
             match self.migrations.source {
                 Some(_) => session.check(session.chain, &states),

@@ -4,11 +4,13 @@ mod arguments;
 mod edit;
 mod history;
 mod ids;
-mod ignored;
+pub(crate) mod ignored;
+mod inspect;
 mod migrate;
 mod moves;
 mod proposal;
 mod report;
+mod save;
 mod session;
 
 use std::fmt;

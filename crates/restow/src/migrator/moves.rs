@@ -19,7 +19,7 @@ use crate::lifecycle::{MARKER, RunKind, Selection};
 pub(super) struct Below(pub(super) String);
 
 /// Whether a path is another, or in that folder.
-fn is_within(path: &str, folder: &str) -> bool {
+pub(super) fn is_within(path: &str, folder: &str) -> bool {
     folder.is_empty() || path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 

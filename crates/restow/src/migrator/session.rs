@@ -98,7 +98,7 @@ impl Migrator<'_> {
     }
 
     /// Runs a command that writes nothing, and hashes the records that it reads.
-    pub(crate) fn inspect(
+    pub(crate) fn read_only(
         &self,
         stores: &[Located],
         command: impl FnOnce(&mut Session<'_>) -> Result<()>,
