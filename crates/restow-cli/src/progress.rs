@@ -27,10 +27,8 @@ impl Bar {
         let mut shown = self.shown.lock().unwrap_or_else(PoisonError::into_inner);
         let bar = shown.get_or_insert_with(|| {
             let style = ProgressStyle::with_template("{msg:>11.bold} {wide_bar:.cyan} {human_pos}/{human_len}");
-            ProgressBar::new(0).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+            ProgressBar::new(progress.total as u64).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
         });
-        bar.set_length(progress.total as u64);
-        bar.set_position(progress.done as u64);
         bar.set_message(match progress.phase {
             Phase::Reading => "Reading",
             Phase::Restoring => "Restoring",
@@ -39,6 +37,8 @@ impl Bar {
             Phase::Exchanging => "Committing",
             Phase::CleaningUp => "Cleaning up",
         });
+        bar.set_length(progress.total as u64);
+        bar.set_position(progress.done as u64);
     }
 
     pub(crate) fn clear(&self) {

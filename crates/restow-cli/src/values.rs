@@ -54,6 +54,13 @@ pub(crate) fn operation(verb: &str, argument: &str) -> Result<Value, Diagnostic>
         .split_once('=')
         .map(|(path, rest)| path.strip_suffix(':').map_or((path, false, rest), |path| (path, true, rest)));
     match (verb, assignment) {
+        // It would create a key that starts with a dot.
+        ("set" | "add", Some((path, ..))) if path.starts_with('.') => {
+            let hint =
+                format!("write {}; for a key that does start with a dot, write /{path}", path[1..].replace('.', "/"));
+            Err(Diagnostic::new("invalid-path", format!("`{path}` is a jq filter, and --{verb} takes a path"))
+                .with_hint(hint))
+        }
         ("op", _) => {
             let parsed = Document::parse(argument.to_owned(), &Syntax::new(Format::Yaml));
             parsed.map(|document| document.root().clone()).map_err(|error| {

@@ -95,12 +95,9 @@ impl Definition {
         Expr::compile(&written.text, functions).map_err(|error| self.blame(written.origin, error.into()))
     }
 
-    pub(crate) fn optional_expr(
-        &self,
-        written: &Option<Written>,
-        functions: &Functions,
-    ) -> Result<Option<Expr>, Diagnostic> {
-        written.as_ref().map(|written| self.expr(written, functions)).transpose()
+    /// What some text has been compiled to, as a condition.
+    pub(crate) fn condition(&self, written: &Written, compiled: Expr) -> Result<Expr, Diagnostic> {
+        compiled.into_condition().map_err(|error| self.blame(written.origin, error.into()))
     }
 
     /// The name and text of a file that this one names.

@@ -166,21 +166,34 @@ fn essence(name: &str) -> String {
 }
 
 fn similar_names(fields: &BTreeMap<Path, Tallied>) -> Vec<Finding> {
-    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    let mut families = BTreeMap::<_, Vec<_>>::new();
     for (path, field) in fields {
         if let Some((Segment::Key(name), parent)) = path.0.split_last() {
-            groups.entry((parent, essence(name))).or_default().push((path, field.records));
+            families.entry(parent).or_default().push(((essence(name), path), field.records));
         }
     }
     let mut findings = Vec::new();
-    for group in groups.into_values().map(commonest_first) {
-        let Some(((usual, most), others)) = group.split_first() else { continue };
-        let name = shown(&Path(usual.0.last().cloned().into_iter().collect()));
-        findings.extend(others.iter().map(|(other, count)| Finding {
-            code: "similar-names",
-            message: format!("`{}` (in {count}) stands beside `{}` (in {most})", shown(other), shown(usual)),
-            edit: vec!["--rename".into(), format!("{}={name}", shown(other)), "--if-exists".into(), "merge".into()],
-        }));
+    for siblings in families.into_values().map(commonest_first) {
+        for (at, ((ours, other), count)) in siblings.iter().enumerate() {
+            // A name that is only nearly the same is a slip if it is rare, and not one of a numbered series.
+            let is_slip = |theirs: &str, most: usize| {
+                most >= count * 5
+                    && !ours.contains(char::is_numeric)
+                    && strsim::normalized_damerau_levenshtein(ours, theirs) >= 0.79
+            };
+            let mut commoner = siblings[..at.min(MOST_KEYS)].iter();
+            let Some(((_, usual), most)) =
+                commoner.find(|((theirs, _), most)| ours == theirs || is_slip(theirs, *most))
+            else {
+                continue;
+            };
+            let name = shown(&Path(usual.0.last().cloned().into_iter().collect()));
+            findings.push(Finding {
+                code: "similar-names",
+                message: format!("`{}` (in {count}) stands beside `{}` (in {most})", shown(other), shown(usual)),
+                edit: vec!["--rename".into(), format!("{}={name}", shown(other)), "--if-exists".into(), "merge".into()],
+            });
+        }
     }
     findings
 }

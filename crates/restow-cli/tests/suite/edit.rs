@@ -211,6 +211,22 @@ fn beside_a_configured_store_an_edit_stays_outside_it_and_can_be_undone() {
 }
 
 #[test]
+fn habits_from_other_tools_are_caught() {
+    let sandbox = Sandbox::new([("a.yaml", "draft: true\nauthor: { name: Ada }\n")]);
+    for (arguments, hint) in [
+        (&["--where", ".draft = false", "--remove", "draft"][..], "`==`"),
+        (&["--op", "{remove: draft, where: .draft = false}"], "`==`"),
+        (&["--set", ".author.name=Bob"], "write author/name"),
+        (&["--remove", "author.name"], "separated by `/`"),
+    ] {
+        assert!(
+            sandbox.refused(&[&["edit", "a.yaml"], arguments].concat())[0]["hint"].to_string().contains(hint),
+            "{arguments:?}"
+        );
+    }
+}
+
+#[test]
 fn wrong_usage_exits_with_2() {
     let sandbox = Sandbox::new([("a.md", NOTE)]);
     for arguments in

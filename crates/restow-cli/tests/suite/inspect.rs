@@ -39,6 +39,17 @@ fn fields_are_counted_and_each_suggested_edit_mends_its_finding() {
 }
 
 #[test]
+fn rare_name_that_is_nearly_a_common_one_is_flagged() {
+    let usual = "{\"alternate_urls\":1,\"line1\":1,\"date\":1}\n".repeat(5);
+    let sandbox = Sandbox::new([("a.jsonl", usual + "{\"alternative_urls\":1,\"line2\":1,\"data\":1}\n")]);
+    let findings = sandbox.ok(&["inspect"])["findings"].clone();
+    assert_eq!(
+        (findings.as_array().unwrap().len(), &findings[0]["edit"][1]),
+        (1, &json!("alternative_urls=alternate_urls"))
+    );
+}
+
+#[test]
 fn shape_from_init_holds_of_the_records_and_catches_a_new_slip() {
     let sandbox = vault();
     sandbox.ok(&["init", "--shape"]);
@@ -58,7 +69,7 @@ fn saved_edit_is_a_migration_that_does_the_same_elsewhere() {
         "--rename",
         "tags=/meta/tags",
         "--op",
-        "{remove: tags/*, where: false}",
+        "{remove: tag/*, where: false}",
     ];
     let (edited, saving, later) = (vault(), vault(), vault());
     edited.ok(&[&["edit", "**/*.md"], &operations[..]].concat());

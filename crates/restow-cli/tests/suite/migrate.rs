@@ -205,3 +205,12 @@ fn prune_deletes_only_what_it_is_told_to() {
     sandbox.ok(&["backups", "prune", "--keep", "1"]);
     assert_eq!(sandbox.ok(&["backups", "list"])["backups"], serde_json::json!([newest]));
 }
+
+#[test]
+fn set_and_marker_of_format_1_still_mean_the_same() {
+    let mut files = crate::sandbox::tree(&std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/format-1"));
+    let expected = [files.remove("migrated/.restow-version").unwrap(), files.remove("migrated/a.md").unwrap()];
+    let sandbox = Sandbox::new(files);
+    sandbox.ok(&["migrate"]);
+    assert_eq!([sandbox.read("store/.restow-version"), sandbox.read("store/a.md")], expected);
+}

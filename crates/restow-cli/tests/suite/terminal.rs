@@ -65,7 +65,9 @@ fn long_work_shows_a_bar_that_fits_and_is_cleared() {
         .map(|part| part.trim_start_matches("[2K"))
         .filter(|part| part.contains('/'))
         .collect();
-    assert!(!drawn.is_empty() && drawn.iter().all(|bar| bar.chars().count() <= 30), "{output:?}");
+    // The terminal's bytes come as one character each.
+    let columns = |bar: &str| bar.chars().filter(|byte| !('\u{80}'..='\u{bf}').contains(byte)).count();
+    assert!(!drawn.is_empty() && drawn.iter().all(|bar| columns(bar) <= 30), "{output:?}");
     assert!(summary.contains("Changed 1 file") && !summary.contains('/'), "{output:?}");
 }
 

@@ -83,3 +83,23 @@ fn picture_in_the_readme_is_of_a_real_run() {
     }
     assert!(std::fs::read_to_string(path).unwrap() == picture, "run this test with RESTOW_DRAW=1");
 }
+
+#[test]
+fn every_error_code_is_in_the_manual() {
+    let manual = std::fs::read_to_string(repository().join("docs/errors.md")).unwrap();
+    let sources = tree(&repository().join("crates"))
+        .into_iter()
+        .filter(|(path, _)| path.contains("/src/") && path.ends_with(".rs"));
+    let mut codes = std::collections::BTreeSet::new();
+    for (_, source) in sources {
+        let made = source
+            .split("Diagnostic::new(")
+            .skip(1)
+            .filter_map(|rest| rest.trim_start().strip_prefix('"')?.split('"').next());
+        let tables = source.split("fn code(").skip(1).filter_map(|rest| rest.split("\n    }\n").next());
+        codes.extend(made.chain(tables.flat_map(|table| table.split('"').skip(1).step_by(2))).map(str::to_owned));
+    }
+    assert!(codes.len() > 100);
+    codes.retain(|code| !manual.contains(&format!("`{code}`")));
+    assert!(codes.is_empty(), "{codes:?}");
+}

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use jaq_core::compile::Undefined;
 use jaq_core::load::lex::{self, Token};
-use jaq_core::load::parse::{self, Parser};
+use jaq_core::load::parse::{self, BinaryOp, Parser};
 use jaq_core::load::{Arena, File, Lexer, Loader};
 use jaq_core::{Compiler, Filter};
 
@@ -29,6 +29,8 @@ pub(super) struct Program {
     pub(super) variables: Vec<Variable>,
     pub(super) follows: bool,
     pub(super) height: usize,
+    /// Whether its result is that of an `=`, which is true whatever is assigned.
+    pub(super) assigns: bool,
 }
 
 pub(super) fn expression(source: &str, functions: &Functions) -> Result<Program, ExprError> {
@@ -75,6 +77,7 @@ fn link<'s>(
         known.extend(local.iter().map(signature));
     }
 
+    let assigns = assigns(&main);
     let mut needs: Needs<'_> = Lowering { keep_unused, ..Lowering::default() }.term(&mut main);
     Lowering::default().definitions(&mut added, &mut needs);
     let prelude = needed_prelude(&mut needs);
@@ -106,7 +109,17 @@ fn link<'s>(
         variables,
         follows: needs.names.contains(&("follow", 1)),
         height: needs.height,
+        assigns,
     })
+}
+
+fn assigns(term: &Term<'_>) -> bool {
+    match term {
+        Term::BinOp(_, BinaryOp::Assign, _) => true,
+        Term::BinOp(left, BinaryOp::And | BinaryOp::Or, right) => assigns(left) || assigns(right),
+        Term::BinOp(_, BinaryOp::Pipe(_), last) => assigns(last),
+        _ => false,
+    }
 }
 
 fn needed_prelude<'s>(needs: &mut Needs<'s>) -> Vec<Def<'s>> {

@@ -134,6 +134,15 @@ impl Expr {
         Ok(Self { source: source.into(), program: Arc::new(compile::expression(source, functions)?) })
     }
 
+    /// The expression as a condition. One that has `=` for `==` would be true of everything, and is refused.
+    pub fn into_condition(self) -> Result<Self, ExprError> {
+        let message = || format!("`{}` assigns, so as a condition it is always true", self.source.trim());
+        match self.program.assigns {
+            true => Err(Fault::Syntax { message: message(), hint: Some("to compare, write `==`") }.into()),
+            false => Ok(self),
+        }
+    }
+
     /// The expression's one result. Parts of the input that it passes through keep their origins.
     pub fn eval(&self, input: &Value, env: &dyn Env) -> Result<Value, ExprError> {
         self.run(input, env, Val::into_checked)

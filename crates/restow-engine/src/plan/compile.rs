@@ -161,7 +161,11 @@ impl<'a> Compiler<'a> {
             action: self.action(draft, &target)?,
             target,
             existing,
-            condition: parameters.condition.as_ref().map(|written| self.expr(written)).transpose()?,
+            condition: parameters
+                .condition
+                .as_ref()
+                .map(|written| self.file.condition(written, self.expr(written)?))
+                .transpose()?,
             position: Position::of(self.file, parameters.after.as_ref(), parameters.before.as_ref())?,
             if_exists: parameters.if_exists,
             as_date: parameters.written_as.is_some(),

@@ -78,7 +78,11 @@ pub(super) fn conclude(run: &Run<'_>, mut tally: Tally, ids: Vec<Spooled>) -> Re
             let matches = tally.hits_of(number).matched;
             if matches == 0 && idle.len() < 100 {
                 let problem = Diagnostic::new("no-match", format!("`{}` matches nothing", operation.id.target_path));
-                idle.push(step.operations.blame(operation, problem));
+                let is_dotted =
+                    operation.inner().iter().any(|step| step.key().is_some_and(|key| key.contains(['.', '['])));
+                let hint =
+                    is_dotted.then(|| "a path's steps are separated by `/`, as in author/name or tags/0".to_owned());
+                idle.push(step.operations.blame(operation, problem.or_hint(hint)));
             }
             operations.push(OperationCount {
                 version: step.migration.map(|migration| migration.plan.to.clone()),
@@ -91,8 +95,10 @@ pub(super) fn conclude(run: &Run<'_>, mut tally: Tally, ids: Vec<Spooled>) -> Re
     }
     match run.task {
         Task::Edit(_) if operations.iter().all(|operation| operation.matches == 0) => {
-            let hint = format!("{} record(s) were read; `restow inspect` lists their fields", tally.counts.read);
-            tally.errors.extend(idle.into_iter().map(|problem| problem.with_hint(&hint)));
+            let hint = "`restow inspect` lists the fields that the records have";
+            tally.errors.extend(
+                idle.into_iter().map(|problem| if problem.hint.is_some() { problem } else { problem.with_hint(hint) }),
+            );
         }
         // A mixed store's migrations are written for every kind of record that it might hold.
         _ if tally.counts.read > 0 && !run.stores.iter().any(|store| store.is_mixed) => tally.warnings.extend(idle),

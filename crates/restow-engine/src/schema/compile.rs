@@ -48,7 +48,11 @@ impl Compiler<'_> {
     }
 
     fn optional_expr(&self, written: &Option<Written>) -> Compiled<Option<Expr>> {
-        self.file.optional_expr(written, self.functions)
+        written.as_ref().map(|written| self.expr(written)).transpose()
+    }
+
+    fn condition(&self, written: &Option<Written>) -> Compiled<Option<Expr>> {
+        written.as_ref().map(|written| self.file.condition(written, self.expr(written)?)).transpose()
     }
 
     fn collection(&self, name: &str, entry: &CollectionEntry) -> Compiled<Collection> {
@@ -100,7 +104,7 @@ impl Compiler<'_> {
                 values: texts(&retired.values),
                 free_text,
             }),
-            detect: self.optional_expr(&entry.detect)?,
+            detect: self.condition(&entry.detect)?,
         })
     }
 
@@ -175,7 +179,7 @@ impl Compiler<'_> {
     fn reference(&self, entry: &ReferenceEntry, derives: bool) -> Compiled<Reference> {
         Ok(Reference {
             at: self.file.path(&entry.at)?,
-            condition: self.optional_expr(&entry.condition)?,
+            condition: self.condition(&entry.condition)?,
             targets: entry.to.0.iter().map(|target| self.target(target)).collect::<Compiled<_>>()?,
             form: self.form(entry)?,
             by_key: entry.by == By::Key,
@@ -190,7 +194,7 @@ impl Compiler<'_> {
 
     fn rule(&self, entry: &RuleEntry) -> Compiled<Rule> {
         let test = match (&entry.assert, &entry.offenders) {
-            (Some(assert), None) => RuleTest::Assert(self.expr(assert)?),
+            (Some(assert), None) => RuleTest::Assert(self.file.condition(assert, self.expr(assert)?)?),
             (None, Some(offenders)) => RuleTest::Offenders(self.expr(offenders)?),
             (either, _) => {
                 let message = format!("the rule \"{}\" needs one of `assert` and `offenders`", entry.message);
@@ -202,7 +206,7 @@ impl Compiler<'_> {
     }
 
     fn bump(&self, entry: &BumpEntry) -> Compiled<BumpRule> {
-        let (at, condition) = (self.file.path(&entry.at)?, self.optional_expr(&entry.condition)?);
+        let (at, condition) = (self.file.path(&entry.at)?, self.condition(&entry.condition)?);
         Ok(BumpRule { at, kinds: entry.changes.clone(), condition, bump: entry.bump })
     }
 
@@ -233,7 +237,7 @@ impl Compiler<'_> {
             }
         };
         let position = Position::of(self.file, entry.after.as_ref(), entry.before.as_ref())?;
-        Ok(Derived { field, condition: self.optional_expr(&entry.condition)?, recipe, position })
+        Ok(Derived { field, condition: self.condition(&entry.condition)?, recipe, position })
     }
 }
 

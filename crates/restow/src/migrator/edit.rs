@@ -110,8 +110,11 @@ impl Edit {
         let schema = &chain.schemas()[states[store].version];
         let operations =
             Operations::for_every_record(&Definition::of_value(self.operations.clone().into()), &schema.functions)?;
-        let condition =
-            self.condition.as_ref().map(|condition| Expr::compile(condition, &schema.functions)).transpose();
+        let condition = self
+            .condition
+            .as_ref()
+            .map(|condition| Expr::compile(condition, &schema.functions)?.into_condition())
+            .transpose();
         let condition = condition.map_err(|error| Diagnostic::from(error).prefixed("in the condition: "))?;
 
         let ignored = OnceLock::<HashSet<String>>::new();

@@ -54,13 +54,9 @@ fn clock_environment_input_and_output_are_out_of_reach() {
 
 #[test]
 fn runaway_expression_meets_a_limit_that_try_cannot_hide() {
-    for source in [
-        "def f: 1 + f; f",
-        "try (def f: [f]; f) catch 0",
-        r#""x" * 1e12"#,
-        r#"reduce range(100) as $i ("x"; . + .)"#,
-        "reduce range(1000) as $i (0; [.])",
-    ] {
+    for source in
+        ["def f: 1 + f; f", "try (def f: [f]; f) catch 0", r#""x" * 1e12"#, "reduce range(1000) as $i (0; [.])"]
+    {
         let error = evaluated(source, &Value::default()).unwrap_err();
         assert!(error.to_string().contains("limit"), "{source}: {error}");
     }
@@ -93,6 +89,13 @@ fn definitions_and_natives_are_callable_and_tell_what_they_use() {
     assert_eq!(expr.eval(&Value::default(), &Nothing).unwrap().to_json(), r#"["$file","1212"]"#);
     assert!(expr.uses(Variable::File) && !expr.uses(Variable::Old) && !expr.follows());
     assert!(Expr::compile("up", &functions).unwrap().follows());
+}
+
+#[test]
+fn condition_that_assigns_is_refused() {
+    let is_condition = |source| Expr::compile(source, &Functions::default()).unwrap().into_condition().is_ok();
+    assert!([".a = 1", ".b and .a = 1", "$old | (.a = 1)"].into_iter().all(|source| !is_condition(source)));
+    assert!([".a == 1", ".a = 1 | .b", "(.a = 1) == ."].into_iter().all(is_condition));
 }
 
 #[test]

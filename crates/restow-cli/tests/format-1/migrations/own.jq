@@ -1,0 +1,1 @@
+def shout: upcase + "!";  # a comment

@@ -1,0 +1,1 @@
+def is_name: test("^[a-z]+$");
