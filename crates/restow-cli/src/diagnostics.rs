@@ -31,7 +31,7 @@ pub(crate) fn shown(path: &Path) -> String {
 /// Some words with the paths in them shortened.
 fn shortened(text: &str) -> String {
     match WORKING_DIRECTORY.parent() {
-        Some(_) => text.replace(&format!(" {}", WORKING_DIRECTORY.join("").display()), " "),
+        Some(_) => format!(" {text}").replace(&format!(" {}", WORKING_DIRECTORY.join("").display()), " ").split_off(1),
         None => text.to_owned(),
     }
 }

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use restow_document::{Data, Map, Value};
+use restow_document::{Map, Value};
 use restow_engine::Diagnostic;
-use restow_engine::path::Path;
+use restow_engine::path::{Path, scalar_text};
 use restow_engine::plan::VERBS;
 
 use super::arguments::{self, Argument};
@@ -89,9 +89,7 @@ fn for_collection(operation: &Value, collection: &str, edit: &Edit) -> Value {
     let mut saved: Map = entries.collect();
     if let Some(condition) = &edit.condition {
         // An edit's condition is of the record as it was before any operation.
-        let own = saved
-            .get("where")
-            .and_then(|own| if let Data::String(own) = &own.data { Some(format!(" and ({own})")) } else { None });
+        let own = saved.get("where").and_then(scalar_text).map(|own| format!(" and ({own})"));
         saved.insert("where", format!("($old | {condition}){}", own.unwrap_or_default()).into());
     }
     saved.into()
