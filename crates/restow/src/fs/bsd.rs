@@ -38,7 +38,7 @@ fn describe(metadata: Metadata) -> Stat {
     }
 }
 
-pub(in crate::fs) fn sync_everything(_path: &Path) -> io::Result<()> {
+pub(in crate::fs) fn sync_everything(_file: &File) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }
 

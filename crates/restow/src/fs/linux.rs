@@ -43,11 +43,11 @@ fn statx(from: impl AsFd, path: &Path, flags: AtFlags) -> io::Result<Stat> {
     })
 }
 
-pub(in crate::fs) fn sync_everything(path: &Path) -> io::Result<()> {
+pub(in crate::fs) fn sync_everything(file: &File) -> io::Result<()> {
     // ext4, XFS, Btrfs, F2FS, tmpfs and overlayfs. FUSE and network file systems may not pass `syncfs` on.
     const HONOUR_SYNCFS: [u32; 6] = [0xEF53, 0x5846_5342, 0x9123_683E, 0xF2F5_2010, 0x0102_1994, 0x794C_7630];
-    let file = File::open(path)?;
-    if !HONOUR_SYNCFS.contains(&(rustix::fs::fstatfs(&file)?.f_type as u32)) {
+    // Linux 5.8 brought both mount ids and a `syncfs` that reports errors.
+    if stat_open(file)?.mount == 0 || !HONOUR_SYNCFS.contains(&(rustix::fs::fstatfs(file)?.f_type as u32)) {
         return Err(io::ErrorKind::Unsupported.into());
     }
     Ok(rustix::fs::syncfs(file)?)

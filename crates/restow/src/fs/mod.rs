@@ -43,6 +43,10 @@ pub(crate) trait Fs: Send + Sync {
     fn flush(&self, _path: &Path) -> io::Result<()> {
         Ok(())
     }
+    /// Makes [`Fs::sync_everything`] report each write that fails from now on, even if another program hears of it first.
+    fn watch_for_errors(&self, _path: &Path) -> io::Result<()> {
+        Ok(())
+    }
     /// Makes everything on the path's file system durable.
     fn sync_everything(&self, path: &Path) -> io::Result<()>;
 }

@@ -3,11 +3,16 @@
 use std::fs::{self, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::{Duration, UNIX_EPOCH};
 
 use super::{Attribute, Entry, File, Fs, Kind, Open, Rename, Stat, Xattr, platform};
 
-pub(crate) struct Os;
+#[derive(Default)]
+pub(crate) struct Os {
+    /// `syncfs` reports the errors since its descriptor was opened.
+    watched: OnceLock<fs::File>,
+}
 
 impl Fs for Os {
     fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
@@ -83,8 +88,16 @@ impl Fs for Os {
         fs::File::open(path)?.sync_all()
     }
 
+    #[cfg(target_os = "linux")]
+    fn watch_for_errors(&self, path: &Path) -> io::Result<()> {
+        platform::open(path, Open::Read).map(|file| drop(self.watched.set(file)))
+    }
+
     fn sync_everything(&self, path: &Path) -> io::Result<()> {
-        platform::sync_everything(path)
+        let file = platform::open(path, Open::Read)?;
+        let stat = platform::stat_open(&file)?;
+        let is_beside = |watched: &&fs::File| platform::stat_open(watched).is_ok_and(|it| it.is_on_mount_of(&stat));
+        platform::sync_everything(self.watched.get().filter(is_beside).unwrap_or(&file))
     }
 }
 

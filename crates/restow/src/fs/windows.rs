@@ -85,7 +85,7 @@ pub(super) fn sync(path: &Path) -> io::Result<()> {
     file.sync_all()
 }
 
-pub(super) fn sync_everything(_path: &Path) -> io::Result<()> {
+pub(super) fn sync_everything(_file: &File) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }
 

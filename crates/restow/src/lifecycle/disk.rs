@@ -35,7 +35,7 @@ pub(super) struct TreeEntry {
 
 impl Disk {
     pub(super) fn real() -> Self {
-        Self(Arc::new(Os))
+        Self(Arc::new(Os::default()))
     }
 
     /// Resolves as much of the path as exists.

@@ -104,6 +104,7 @@ impl Workspace {
         }
         setup.has_written = true;
         store.make_private(&self.staging)?;
+        store.disk.watch_for_errors(&store.root).cannot("open", &store.root)?;
         metadata::stop_inheritance(&store.disk, &self.staging)?;
         self.has_staging.store(true, Ordering::Release);
         Ok(())

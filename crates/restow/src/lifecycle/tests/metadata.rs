@@ -22,7 +22,7 @@ fn acl() -> Vec<u8> {
 
 fn access(path: &Path) -> (u32, u32, u32, Vec<Xattr>) {
     let found = fs::metadata(path).unwrap();
-    (found.mode(), found.uid(), found.gid(), Os.xattrs(path).unwrap())
+    (found.mode(), found.uid(), found.gid(), Os::default().xattrs(path).unwrap())
 }
 
 fn mode(path: &Path) -> u32 {
