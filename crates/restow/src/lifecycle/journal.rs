@@ -132,7 +132,7 @@ impl Journal {
             }
             hashed.write_all(&line).and_then(|()| hashed.write_all(b"\n")).cannot("read", &path)?;
             if header.is_none() {
-                check_format(&line, FORMAT, &path).map_err(|error| damaged(&path, error))?;
+                check_format(&line, FORMAT, &path)?;
                 header = Some(serde_json::from_slice(&line).map_err(|error| damaged(&path, error))?);
             } else {
                 steps.push(serde_json::from_slice(&line).map_err(|error| damaged(&path, error))?);

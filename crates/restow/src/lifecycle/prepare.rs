@@ -153,7 +153,9 @@ impl Part {
 
     fn seal_snapshot(&self, transaction: &Transaction, run: &Run) -> Result<()> {
         let every_record = transaction.options.snapshot == SnapshotMode::EveryRecord;
-        let header = snapshot::Header { run: run.clone(), location: self.workspace.store.location(), every_record };
+        let store = &self.workspace.store;
+        let owner = store.disk.stat(&store.root).map(|root| (root.user, root.group)).cannot("look at", &store.root)?;
+        let header = snapshot::Header { run: run.clone(), location: store.location(), owner, every_record };
         let time = transaction.started.as_second().saturating_mul(1_000_000_000);
         self.workspace.archive()?.seal(time, |mut out| {
             write_line(&mut out, &header)?;

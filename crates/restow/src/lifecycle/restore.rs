@@ -49,6 +49,22 @@ struct Found {
     bytes: Option<Vec<u8>>,
 }
 
+/// The user and group of the store's root. A store may have been copied to where its owner has other numbers.
+#[derive(Clone, Copy)]
+struct Owners {
+    before: (u32, u32),
+    now: (u32, u32),
+}
+
+impl Owners {
+    /// What belonged to the store's owner comes back as the present owner's.
+    fn pass_on(self, metadata: Metadata) -> Metadata {
+        let user = if metadata.user == self.before.0 { self.now.0 } else { metadata.user };
+        let group = if metadata.group == self.before.1 { self.now.1 } else { metadata.group };
+        Metadata { user, group, ..metadata }
+    }
+}
+
 impl Restore {
     /// The earliest snapshot that mentions a path says what it was.
     pub(super) fn plan(store: &Store, target: Target) -> Result<Self> {
@@ -89,6 +105,9 @@ impl Restore {
         transaction.set_versions(position, self.target.version.clone(), run.version_before.clone())?;
         let workspace = transaction.workspace(position)?;
         let tick = transaction.options.phase(Phase::Restoring, self.files.len());
+        let root = self.store.disk.look(&self.store.root)?;
+        let before = self.target.snapshot.header.owner;
+        let owners = Owners { before, now: root.map_or(before, |root| (root.user, root.group)) };
         let (exact_names, is_refused) = (ExactNames::of(&self.store), AtomicBool::new(false));
         let later_work = each(self.files.into_par_iter(), |mut file| {
             transaction.options.check_cancelled()?;
@@ -97,7 +116,7 @@ impl Restore {
                 is_refused.store(true, Ordering::Relaxed);
             }
             if !is_refused.load(Ordering::Relaxed) {
-                file.stage(found, workspace, &self.target)?;
+                file.stage(found, workspace, &self.target, owners)?;
             }
             tick();
             Ok(later_work)
@@ -105,7 +124,7 @@ impl Restore {
         let mut notes = locked(&workspace.notes);
         for (path, before) in self.folders {
             match before {
-                Some(metadata) => drop(notes.new_folders.insert(path, Some(Model::Exactly(metadata)))),
+                Some(metadata) => drop(notes.new_folders.insert(path, Some(Model::Exactly(owners.pass_on(metadata))))),
                 None => notes.old_folders.push(path),
             }
         }
@@ -189,7 +208,7 @@ impl Wanted {
         }))
     }
 
-    fn stage(self, found: Option<Found>, workspace: &Workspace, target: &Target) -> Result<()> {
+    fn stage(self, found: Option<Found>, workspace: &Workspace, target: &Target, owners: Owners) -> Result<()> {
         let bytes = found.map(|found| workspace.remember(&self.path, found.seen).map(|()| found.bytes)).transpose()?;
         if self.change.is_none() {
             return Ok(());
@@ -199,7 +218,7 @@ impl Wanted {
             return Ok(());
         };
         if let Some(now) = displaced.map(|now| now.content.metadata) {
-            // A store that has since passed to another user stays theirs.
+            // A file that has since passed to another user stays theirs.
             if self.left.is_some_and(|(_, user, group)| (user, group) != (now.user, now.group)) {
                 (metadata.user, metadata.group) = (now.user, now.group);
             }
@@ -207,6 +226,8 @@ impl Wanted {
             if !self.touched {
                 metadata.xattrs = now.xattrs;
             }
+        } else {
+            metadata = owners.pass_on(metadata);
         }
         let snapshot = target.snapshot_number(number);
         let staged = workspace.write_slot(&self.path, &Model::Exactly(metadata), |slot| {

@@ -67,6 +67,8 @@ impl Seal {
 pub(super) struct Header {
     pub(super) run: Run,
     pub(super) location: String,
+    /// The user and group of the store's root.
+    pub(super) owner: (u32, u32),
     /// Whether the manifest lists every record that the store had.
     pub(super) every_record: bool,
 }

@@ -6,6 +6,7 @@ mod support;
 
 // On the real disk.
 mod basics;
+mod formats;
 mod locks;
 mod metadata;
 mod paths;
