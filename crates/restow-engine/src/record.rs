@@ -118,8 +118,17 @@ impl<'a> Record<'a> {
     ) -> Edited<Self> {
         let document = Document::parse(text.to_owned(), syntax);
         let document = document.map_err(|error| Diagnostic::of_document(&error, place.location(), text, place.line))?;
-        let data = document.root().clone();
-        Ok(Self::with(schemas, collection, place, data, Source::Own(Arc::new(document), syntax)))
+        Ok(Self::of_document(schemas, collection, place, Arc::new(document), syntax))
+    }
+
+    pub(crate) fn of_document(
+        schemas: Schemas<'a>,
+        collection: Text,
+        place: Place,
+        document: Arc<Document>,
+        syntax: &'a Syntax,
+    ) -> Self {
+        Self::with(schemas, collection, place, document.root().clone(), Source::Own(document, syntax))
     }
 
     /// Reads a record that has not been changed again, if it is to be of another syntax.

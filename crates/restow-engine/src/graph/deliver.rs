@@ -1,7 +1,5 @@
 //! Puts nodes into the records that renames have sent them to: the second half of a split or a join.
 
-use std::collections::BTreeMap;
-
 use foldhash::{HashMap, HashSet};
 use restow_document::Map;
 
@@ -28,11 +26,20 @@ impl<'a> Table<'a> {
         );
         let existing: HashMap<Address, RowId> = existing.into_iter().collect();
         deliveries.sort_by_key(|(from, delivery)| (delivery.operation, *from));
-        let mut by_record = BTreeMap::<Address, Vec<(RowId, Delivery)>>::new();
+        // New records keep the order of their nodes, which shows where they are lines of one file.
+        let (mut by_record, mut places) = (Vec::<(Address, Vec<_>)>::new(), HashMap::default());
         for (from, delivery) in deliveries {
-            by_record.entry(self.address(self.row(from), &delivery, &existing)).or_default().push((from, delivery));
+            let address = self.address(self.row(from), &delivery, &existing);
+            let definition = self.schemas(self.row(from)).collections(&address.collection).next();
+            let is_new_line = delivery.to.len() == RECORD_DEPTH && definition.is_some_and(|own| own.numbers_lines());
+            let place =
+                if is_new_line { by_record.len() } else { *places.entry(address.clone()).or_insert(by_record.len()) };
+            match by_record.get_mut(place) {
+                Some((_, others)) => others.push((from, delivery)),
+                None => by_record.push((address, vec![(from, delivery)])),
+            }
         }
-        let received = self.each(Vec::from_iter(by_record), |(address, deliveries), received, tally| {
+        let received = self.each(by_record, |(address, deliveries), received, tally| {
             let at = existing.get(&address).copied();
             let mut receiver = at.map(|at| self.record(at).map(|record| (self.row(at).clone(), record))).transpose()?;
             for (from, delivery) in deliveries {

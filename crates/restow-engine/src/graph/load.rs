@@ -29,6 +29,7 @@ impl<'a> Table<'a> {
             step: None,
             before: Vec::new(),
             ids: IdLog::default(),
+            recent: Default::default(),
             tally: Mutex::default(),
         };
         table.rows = table.each(0..table.files.len() as u32, |source, rows, tally| {
@@ -108,6 +109,7 @@ impl<'a> Table<'a> {
                 let Some(place) = place else { return Ok(self.whole_file(source, Kind::Filler, text)) };
                 let (record, version) = claims.read(place, piece)?;
                 self.run.admit(&record, store, version, tally)?;
+                self.recent.keep(text, &record);
                 let (kind, first_key) = (Kind::Record(record.syntax_read()?), key_hash(&record));
                 let state = State { text, place: record.place, collection: record.collection, kind };
                 Ok(Row { first_key, ..Row::new(state, Some(source), version) })

@@ -15,6 +15,7 @@ mod operate;
 mod output;
 mod promises;
 mod put;
+mod recent;
 mod relink;
 mod remap;
 pub(crate) mod sites;

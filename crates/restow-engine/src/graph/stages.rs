@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use crate::path::Path;
+use crate::path::Segment;
 use crate::plan::{Action, NameIndex, Operation, PathIndex, RECORD_DEPTH};
 use crate::schema::Landmarks;
 
@@ -17,41 +17,67 @@ struct History {
     written: NameIndex<()>,
     /// Named nodes that were made, merged or removed: the references to such a name are not all to one bearer.
     untraced: PathIndex<()>,
+    /// Where renames have put named nodes.
+    renamed: PathIndex<()>,
+    /// The collections in which a name that is a value may have changed.
+    revalued: PathIndex<()>,
     /// The records that nodes are on their way to.
     awaited: PathIndex<()>,
+}
+
+fn meets(index: &PathIndex<()>, path: &[Segment]) -> bool {
+    index.overlapping(path).is_some()
 }
 
 impl History {
     /// Adds an operation. Returns whether it can tell that the ones before it are not finished.
     fn add(&mut self, operation: &Operation, landmarks: &Landmarks) -> bool {
+        // Each of the three must hear of it.
+        [self.add_names(operation, landmarks), self.add_bearers(operation, landmarks), self.add_journey(operation)]
+            .contains(&true)
+    }
+
+    /// It can tell by the names in references.
+    fn add_names(&mut self, operation: &Operation, landmarks: &Landmarks) -> bool {
         let [old, new] = operation.renamed(landmarks);
         let (read, written) = (operation.names_read(landmarks), operation.names_written(landmarks));
-        let renames_untraced =
-            operation.changes_any(&landmarks.names) && self.untraced.overlapping(&operation.target.0).is_some();
-        let can_tell = operation.follows()
-            || self.given_up.meeting(&read).or(self.given.meeting(&read)).is_some()
+        let can_tell = self.given_up.meeting(&read).or(self.given.meeting(&read)).is_some()
             // A reference that is written now would be taken for one to the name's old bearer.
             || self.given_up.meeting(&written).is_some()
-            || self.written.meeting(&old).and(self.given.meeting(&old)).is_some()
-            || renames_untraced
-            || operation.writes().take(if operation.crosses_records() { 1 } else { 2 }).any(|path| self.is_awaited(path));
-
+            || self.written.meeting(&old).and(self.given.meeting(&old)).is_some();
         self.given_up.insert(old, ());
         self.given.insert(new, ());
         self.written.insert(written, ());
-        let is_traced =
-            matches!(operation.action, Action::Rename(_) | Action::Transform { .. }) && operation.if_exists.is_none();
-        let path = Some(operation.fills().unwrap_or(&operation.target));
-        let named = path.filter(|path| !is_traced && landmarks.names.iter().any(|name| path.holds_node_of(name)));
-        named.into_iter().for_each(|path| self.untraced.insert(&path.0, ()));
-        if let Some(path) = operation.destination().filter(|_| operation.crosses_records()) {
-            self.awaited.insert(&path.0[..RECORD_DEPTH], ());
+        can_tell
+    }
+
+    /// A rename is found by comparing a node's names before and after the stage, so the node must be there at both ends.
+    fn add_bearers(&mut self, operation: &Operation, landmarks: &Landmarks) -> bool {
+        let (path, renames) = (operation.fills().unwrap_or(&operation.target), operation.changes_any(&landmarks.names));
+        let is_removal = matches!(operation.action, Action::Remove);
+        let is_plain_rename = operation.destination().is_some() && operation.if_exists.is_none();
+        let replaces_bearer = !is_plain_rename && landmarks.names.iter().any(|name| path.holds_node_of(name));
+        let can_tell = (renames && meets(&self.untraced, &operation.target.0))
+            || (replaces_bearer && meets(&self.renamed, &path.0))
+            || (replaces_bearer && is_removal && meets(&self.revalued, &path.0));
+        if replaces_bearer && !matches!(operation.action, Action::Transform { .. }) {
+            self.untraced.insert(&path.0, ());
+        }
+        match operation.destination() {
+            Some(to) if renames => self.renamed.insert(&to.0, ()),
+            None if renames => self.revalued.insert(&path.0[..1], ()),
+            _ => {}
         }
         can_tell
     }
 
-    fn is_awaited(&self, path: &Path) -> bool {
-        self.awaited.overlapping(&path.0[..RECORD_DEPTH]).is_some()
+    /// It can tell by looking at another record, or at one that a node has yet to reach.
+    fn add_journey(&mut self, operation: &Operation) -> bool {
+        let sent_to = operation.destination().filter(|_| operation.crosses_records());
+        let mut own = operation.writes().take(if sent_to.is_some() { 1 } else { 2 });
+        let can_tell = operation.follows() || own.any(|path| meets(&self.awaited, &path.0[..RECORD_DEPTH]));
+        sent_to.into_iter().for_each(|path| self.awaited.insert(&path.0[..RECORD_DEPTH], ()));
+        can_tell
     }
 }
 

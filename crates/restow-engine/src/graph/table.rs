@@ -8,6 +8,7 @@ use restow_document::{Document, Syntax, Text};
 
 use super::ids::IdLog;
 use super::names::Namespaces;
+use super::recent::RecentDocument;
 use crate::derive::Signatures;
 use crate::record::{Place, Record, Schemas};
 use crate::run::{FileRef, Host, Run, Spooled, Step, Tally, locked, render};
@@ -34,6 +35,7 @@ pub(super) struct Table<'a> {
     /// The rows as that step found them, if anything needs to know.
     pub(super) before: Vec<State<'a>>,
     pub(super) ids: IdLog,
+    pub(super) recent: RecentDocument,
     pub(super) tally: Mutex<Tally>,
 }
 
@@ -236,8 +238,12 @@ impl<'a> Table<'a> {
             Kind::Record(syntax) => syntax,
             _ => crate::schema::plain_syntax("page.md")?,
         };
-        let text = self.host.unspool(state.text)?;
-        let mut record = Record::parse(schemas, state.collection.clone(), self.shown(row), &text, syntax)?;
+        let (collection, place) = (state.collection.clone(), self.shown(row));
+        let mut record = match self.recent.get(state.text, syntax) {
+            Some(document) => Record::of_document(schemas, collection, place, document, syntax),
+            None => Record::parse(schemas, collection, place, &self.host.unspool(state.text)?, syntax)?,
+        };
+        self.recent.keep(state.text, &record);
         record.place = state.place.clone();
         Ok(record)
     }
@@ -247,6 +253,7 @@ impl<'a> Table<'a> {
         let syntax = record.syntax()?;
         if render(record, tally)? {
             row.state.text = self.host.spool(record.text())?;
+            self.recent.keep(row.state.text, record);
             (row.is_edited, row.is_stale) = (true, true);
         }
         row.is_stale |= row.state.place != record.place;

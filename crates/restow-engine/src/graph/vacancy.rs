@@ -32,8 +32,11 @@ impl Table<'_> {
             *count = if *arrives { *count + 1 } else { count.saturating_sub(1) };
             let rename = operation.map(|at| &step.operations.list()[at]).filter(|own| own.renames_record());
             let (row, Address { collection, key, .. }) = (self.row(*row), address);
-            let may_share =
-                || self.schemas(row).collections(collection).any(|own| own.scope.is_some() || own.merge.is_some());
+            let may_share = || {
+                self.schemas(row)
+                    .collections(collection)
+                    .any(|own| own.scope.is_some() || own.merge.is_some() || own.numbers_lines())
+            };
             if let Some(rename) =
                 rename.filter(|_| *arrives && *count > 1 && problems.len() < MOST_REPORTED && !may_share())
             {

@@ -3,7 +3,7 @@
 use restow_document::{Data, Entry, Map, Text, Value};
 
 use crate::Diagnostic;
-use crate::path::{Path, Segment, children, scalar_text};
+use crate::path::{Path, Segment, scalar_text};
 use crate::plan::Position;
 use crate::record::{Record, name_like};
 use crate::schema::Reference;
@@ -60,7 +60,12 @@ fn declared(record: &Record<'_>, attribute: &[Text], to: &[Text]) -> Edited<(Tex
 fn place_of(held: &Value, spelled: &Text, holding: &Holding) -> Option<Text> {
     match holding {
         Holding::Keys => held.get(spelled).map(|_| spelled.clone()),
-        _ => children(held).find(|(_, item)| scalar_text(item).as_ref() == Some(spelled)).map(|(index, _)| index),
+        _ => {
+            let is_it = |item: &Value| {
+                item.as_str().map_or_else(|| scalar_text(item).as_ref() == Some(spelled), |own| own == spelled.as_str())
+            };
+            held.as_list()?.iter().position(is_it).map(|at| ecow::eco_format!("{at}"))
+        }
     }
 }
 

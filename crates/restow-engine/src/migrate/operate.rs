@@ -22,7 +22,7 @@ pub(crate) enum Fate {
 }
 
 /// Where a record is found.
-#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Address {
     pub(crate) store: Text,
     pub(crate) collection: Text,

@@ -224,8 +224,26 @@ impl<'a> Compiler<'a> {
             Some(to) if to.text.starts_with('/') => {
                 path = self.canonical(to)?;
                 shared = path.0.iter().zip(&source.0).take_while(|(new, old)| new == old).count();
+                // Many nodes cannot each become the record that holds them, so each becomes one of its own.
+                if path.0.len() == RECORD_DEPTH && source.0[RECORD_DEPTH..].contains(&Segment::Any) {
+                    shared = shared.min(1);
+                }
             }
             Some(to) if to.text.is_empty() => return Err(self.invalid(to.origin, "the new name is empty")),
+            Some(to)
+                if source.0.len() == RECORD_DEPTH
+                    && to.text.contains('/')
+                    && !to.text.contains('*')
+                    && !to.text.starts_with("../") =>
+            {
+                let hint = format!(
+                    "write `{}` for a key with a folder, or the whole path for a field",
+                    to.text.replace("/", "~1")
+                );
+                return Err(self
+                    .invalid(to.origin, format!("`{}` could be a key, or a field of another record", to.text))
+                    .with_hint(hint));
+            }
             Some(to) => {
                 for segment in self.file.path(to)?.0 {
                     if segment.key().is_some_and(|key| key == "..") {
@@ -245,7 +263,13 @@ impl<'a> Compiler<'a> {
         if path.0.len() < RECORD_DEPTH {
             return Err(self.invalid(origin, "the new path names no record"));
         }
-        let repeats = (0..path.wildcards()).map(|at| if at < bound { at } else { at + unused }).collect();
+        let repeats: Vec<_> = (0..path.wildcards()).map(|at| if at < bound { at } else { at + unused }).collect();
+        let [old, new] =
+            [source, &path].map(|path| path.0.iter().filter(|step| step.key().is_none()).collect::<Vec<_>>());
+        let in_record_name = path.0[..RECORD_DEPTH].iter().filter(|step| step.key().is_none()).count();
+        if (0..in_record_name).any(|at| [new[at], old[repeats[at]]].contains(&&Segment::Deep)) {
+            return Err(self.invalid(origin, "a record's key is one step, so it cannot be what `**` matches"));
+        }
         Ok(Destination { path, repeats })
     }
 }

@@ -236,8 +236,11 @@ impl Operation {
 
     /// Whether it carries nodes from one record to another, as a split or a join does.
     pub(crate) fn crosses_records(&self) -> bool {
-        !self.renames_record()
-            && self.destination().is_some_and(|to| to.0[..RECORD_DEPTH] != self.target.0[..RECORD_DEPTH])
+        let Action::Rename(to) = &self.action else { return false };
+        let own = self.target.0[..RECORD_DEPTH].iter().filter(|step| step.key().is_none()).count();
+        let stays = to.path.0[..RECORD_DEPTH] == self.target.0[..RECORD_DEPTH]
+            && to.repeats.iter().copied().take(own).eq(0..own);
+        !stays && !self.renames_record()
     }
 
     /// Whether it can make a file appear, go or change its name.

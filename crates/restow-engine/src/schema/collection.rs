@@ -137,6 +137,11 @@ impl Collection {
         self.files.included().iter().all(|glob| format(glob) == Some(Format::JsonLines))
     }
 
+    /// Whether its records are lines that only their numbers tell apart.
+    pub(crate) fn numbers_lines(&self) -> bool {
+        self.key.is_none() && self.holds_only_lines()
+    }
+
     /// Whether any field or the file's name is computed.
     pub fn derives(&self) -> bool {
         !self.derived.is_empty() || self.filename.is_some()

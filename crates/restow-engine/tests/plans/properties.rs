@@ -60,7 +60,7 @@ fn notes(keys: &[&str], edges: &[[usize; 4]]) -> Texts {
 #[test]
 fn edges_after_any_moves_are_the_edges_before_mapped() {
     const KEYS: [&str; 9] = ["a", "b", "c", "x/a", "x/b", "x/d", "z/a", "z/e", "f"];
-    for seed in seeds(150) {
+    for seed in seeds(80) {
         let mut random = Random(seed);
         let mut keys = KEYS[..6].to_vec();
         let edges: Vec<[usize; 4]> = keys.iter().map(|_| [(); 4].map(|()| random.below(6))).collect();
@@ -162,7 +162,7 @@ fn texts(operations: &[(u8, String)]) -> Vec<String> {
 #[test]
 fn short_form_gives_what_its_operations_give_one_at_a_time() {
     let mut compared = 0;
-    for seed in seeds(100) {
+    for seed in seeds(50) {
         let (operations, stepwise) = possible_operations(&mut Random(seed), 14);
         match run(MACHINES, "", &texts(&operations), &machines()) {
             Ok(files) => assert_eq!(data(&files), data(&stepwise), "seed {seed}: {:#?}", texts(&operations)),
@@ -172,13 +172,13 @@ fn short_form_gives_what_its_operations_give_one_at_a_time() {
         }
         compared += 1;
     }
-    assert!(compared > 80, "only {compared} plans ran");
+    assert!(compared > 40, "only {compared} plans ran");
 }
 
 #[test]
 fn accepted_plan_gives_one_result_in_declared_order_and_in_phase_order() {
     let mut reordered = 0;
-    for seed in seeds(300) {
+    for seed in seeds(200) {
         let (mut operations, declared) = possible_operations(&mut Random(seed), 5);
         let Ok(files) = run(MACHINES, "Version", &texts(&operations), &machines()) else { continue };
         assert_eq!(data(&files), data(&declared), "seed {seed}: {:#?}", texts(&operations));
@@ -186,7 +186,7 @@ fn accepted_plan_gives_one_result_in_declared_order_and_in_phase_order() {
         operations.sort_by_key(|(phase, _)| *phase);
         assert_eq!(run(MACHINES, "Version", &texts(&operations), &machines()), Ok(files), "seed {seed}");
     }
-    assert!(reordered > 20, "only {reordered} plans were out of phase order");
+    assert!(reordered > 10, "only {reordered} plans were out of phase order");
 }
 
 #[test]

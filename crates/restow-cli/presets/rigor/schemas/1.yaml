@@ -82,8 +82,8 @@ collections:
       - { at: /events/*/payload/*, changes: [added, removed], where: .old // .new | is_optional | not, bump: major }
       - { at: /context/*, changes: [added], bump: minor }
       - { at: /events/*/payload/*, changes: [added], bump: minor }
-      - { at: /context/*, changes: [changed], where: .old + "?" != .new, bump: major }
-      - { at: /events/*/payload/*, changes: [changed], where: .old + "?" != .new, bump: major }
+      - { at: /context/*, changes: [changed], where: '"\(.old)?" != .new', bump: major }
+      - { at: /events/*/payload/*, changes: [changed], where: '"\(.old)?" != .new', bump: major }
       # All the fields of one at once.
       - { at: /context, where: 'any(.old, .new; has_required_field)', bump: major }
       - { at: /events/*/payload, where: 'any(.old, .new; has_required_field)', bump: major }
