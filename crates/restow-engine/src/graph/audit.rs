@@ -46,28 +46,30 @@ impl<'a> Table<'a> {
         let is_whole = self.tally().errors.is_empty();
         let is_final = matches!(self.run.task, Task::Verify);
         let (index, sites) = (self.index(), if is_final && self.run.reads_links { self.sites()? } else { Vec::new() });
-        let findings = self.each_record(
-            |row| is_whole || !self.is_frozen(row),
-            |at, record, findings, tally| {
-                let mut problems = self.run.check(&record, &Lookup { table: self, index: &index, recent: None });
-                let mut removals = Vec::new();
-                if is_whole {
-                    problems.extend(self.check_graph(at, &record, &index, is_final, &mut removals)?);
-                }
-                let is_frozen = self.is_frozen(self.row(at));
-                let (known, fatal): (Vec<_>, _) = problems
-                    .into_iter()
-                    .partition(|problem| is_frozen || (self.run.is_one_off() && is_mendable(problem)));
-                if is_final && !is_frozen && fatal.is_empty() {
-                    self.accept(at, &record, &sites, tally);
-                }
-                findings.extend(
-                    (!known.is_empty() || (is_final && !removals.is_empty()))
-                        .then(|| (known.iter().map(|problem| mark(at, problem)).collect::<Vec<_>>(), removals)),
-                );
-                refuse(fatal)
-            },
-        );
+        let is_open = |at: &RowId| {
+            let row = self.row(*at);
+            let is_confirmed = row.glance.as_ref().is_some_and(|glance| glance.is_confirmed(*at, &index));
+            row.state.is_record() && !is_confirmed && (is_whole || !self.is_frozen(row))
+        };
+        let findings = self.each(self.all().filter(is_open).collect::<Vec<_>>(), |at, findings, tally| {
+            let record = self.record(at)?;
+            let mut problems = self.run.check(&record, &Lookup { table: self, index: &index, recent: None });
+            let mut removals = Vec::new();
+            if is_whole {
+                problems.extend(self.check_graph(at, &record, &index, is_final, &mut removals)?);
+            }
+            let is_frozen = self.is_frozen(self.row(at));
+            let (known, fatal): (Vec<_>, _) =
+                problems.into_iter().partition(|problem| is_frozen || (self.run.is_one_off() && is_mendable(problem)));
+            if is_final && !is_frozen && fatal.is_empty() {
+                self.accept(at, &record, &sites, tally);
+            }
+            findings.extend(
+                (!known.is_empty() || (is_final && !removals.is_empty()))
+                    .then(|| (known.iter().map(|problem| mark(at, problem)).collect::<Vec<_>>(), removals)),
+            );
+            refuse(fatal)
+        });
         let (known, removals): (Vec<_>, Vec<_>) = findings.into_iter().unzip();
         if is_final {
             self.count_removals(removals.concat());
@@ -121,7 +123,7 @@ impl<'a> Table<'a> {
         if let Some(site) = self.store(&self.row(at).state.place.store).and_then(|store| sites.get(store)) {
             note_broken_links(site, record, tally);
         }
-        if !self.run.writes() {
+        if !self.run.writes() && self.row(at).glance.is_none() {
             self.host.visit(record);
         }
     }

@@ -10,7 +10,7 @@ use super::table::{Kind, Row, State, Table};
 use crate::diagnostic::refuse;
 use crate::record::Place;
 use crate::run::pieces::{Chunker, decode, pieces};
-use crate::run::{Claims, FileRef, Host, Run, Spooled, Tally, Task};
+use crate::run::{Claims, Dating, FileRef, Host, Run, Spooled, Tally, Task};
 use crate::{Checked, Diagnostic};
 
 impl<'a> Table<'a> {
@@ -107,12 +107,13 @@ impl<'a> Table<'a> {
         for (piece, place) in pieces(text, claims.format(), start) {
             let row = self.host.spool(piece).and_then(|text| {
                 let Some(place) = place else { return Ok(self.whole_file(source, Kind::Filler, text)) };
-                let (record, version) = claims.read(place, piece)?;
+                let (record, Dating { version, is_derived }) = claims.date(place, piece)?;
                 self.run.admit(&record, store, version, tally)?;
                 self.recent.keep(text, &record);
                 let (kind, first_key) = (Kind::Record(record.syntax_read()?), key_hash(&record));
+                let glance = self.glance(&record, store, is_derived).map(Into::into);
                 let state = State { text, place: record.place, collection: record.collection, kind };
-                Ok(Row { first_key, ..Row::new(state, Some(source), version) })
+                Ok(Row { first_key, glance, ..Row::new(state, Some(source), version) })
             });
             rows.extend(tally.note(row));
         }

@@ -7,6 +7,7 @@ mod audit;
 mod cascade;
 mod deliver;
 mod effects;
+mod glance;
 mod ids;
 mod load;
 mod moves;

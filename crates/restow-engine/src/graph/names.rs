@@ -220,13 +220,17 @@ impl Index {
 impl Table<'_> {
     /// Indexes the rows as they are now.
     pub(super) fn index(&self) -> Index {
-        Index::new(self.each_record(
-            |_| !self.namespaces.all.is_empty(),
+        let mut entries = self.each_record(
+            |row| !self.namespaces.all.is_empty() && row.glance.is_none(),
             |at, record, entries, _| {
                 entries.extend(self.namespaces.offers(at, &record)?.iter().map(|offer| (offer.id, at)));
                 Ok(())
             },
-        ))
+        );
+        for at in self.all() {
+            entries.extend(self.row(at).glance.iter().flat_map(|glance| &glance.offers).map(|id| (*id, at)));
+        }
+        Index::new(entries)
     }
 }
 

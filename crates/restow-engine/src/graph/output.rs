@@ -94,7 +94,8 @@ impl<'a> Table<'a> {
         let mut holders = file.iter().map(|at| self.row(*at)).filter(|row| !matches!(row.state.kind, Kind::Filler));
         let Some(first) = holders.next() else { return Ok(()) };
         let (store, path) = first.state.file();
-        if self.has_moved(first) && self.store(store).is_none_or(|store| self.run.stores[store].is_frozen) {
+        let is_outside = self.store(store).is_none_or(|store| self.run.stores[store].is_frozen);
+        if self.has_moved(first) && is_outside && !self.is_frozen(first) {
             let problem = Diagnostic::new(
                 "unknown-store",
                 format!("the record would go to the store `{store}`, which is not part of the run"),

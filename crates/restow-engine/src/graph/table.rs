@@ -1,11 +1,12 @@
 //! The rows of a run, and passes over them.
 
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use foldhash::HashSet;
 use rayon::prelude::*;
 use restow_document::{Document, Syntax, Text};
 
+use super::glance::Glance;
 use super::ids::IdLog;
 use super::names::Namespaces;
 use super::recent::RecentDocument;
@@ -82,6 +83,7 @@ pub(super) struct Row<'a> {
     /// A hash of the key that it had at first.
     pub(super) first_key: u32,
     pub(super) signatures: Signatures,
+    pub(super) glance: Option<Arc<Glance>>,
     pub(super) is_new: bool,
     /// Its text is not the one that was read.
     pub(super) is_edited: bool,
@@ -118,6 +120,7 @@ impl<'a> Row<'a> {
             version: version as u32,
             first_key: 0,
             signatures: Signatures::default(),
+            glance: None,
             is_new: false,
             is_edited: false,
             has_new_schema: false,

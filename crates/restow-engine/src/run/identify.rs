@@ -20,6 +20,20 @@ struct Claim<'a> {
     syntax: &'a Syntax,
 }
 
+/// Of which version a record is.
+#[derive(Clone, Copy)]
+pub(crate) struct Dating {
+    pub(crate) version: usize,
+    /// Finding that out has shown that all its derived fields are right.
+    pub(crate) is_derived: bool,
+}
+
+impl From<usize> for Dating {
+    fn from(version: usize) -> Self {
+        Self { version, is_derived: false }
+    }
+}
+
 /// Reads the records of one file.
 pub(crate) struct Claims<'a> {
     run: &'a Run<'a>,
@@ -67,14 +81,18 @@ impl<'a> Claims<'a> {
 
     /// A record and the position of its version.
     pub(crate) fn read(&self, place: Place, text: &str) -> Edited<(Record<'a>, usize)> {
+        self.date(place, text).map(|(record, dating)| (record, dating.version))
+    }
+
+    pub(crate) fn date(&self, place: Place, text: &str) -> Edited<(Record<'a>, Dating)> {
         let schemas = Schemas::only(self.run.schema(self.home.version));
         let mut record = Record::parse(schemas, self.home.collection.name.clone(), place, text, self.home.syntax)?;
-        let version = match self.run.dates_records || self.store.is_mixed {
+        let dating = match self.run.dates_records || self.store.is_mixed {
             true => self.version(&mut record)?,
-            false => self.store.version,
+            false => self.store.version.into(),
         };
-        self.view_as(&mut record, version)?;
-        Ok((record, version))
+        self.view_as(&mut record, dating.version)?;
+        Ok((record, dating))
     }
 
     /// Makes the record what a version takes it for, which may be nothing at all.
@@ -85,29 +103,35 @@ impl<'a> Claims<'a> {
         claim.map_or(Ok(()), |claim| record.read_as(claim.syntax))
     }
 
-    fn version(&self, record: &mut Record<'a>) -> Edited<usize> {
+    fn version(&self, record: &mut Record<'a>) -> Edited<Dating> {
         let mut stamps = self.all.iter().rev().filter_map(|claim| claim.collection.stamp.as_ref());
-        let mut version = match stamps.find_map(|field| Some((field, record.get(field)?))) {
+        let dating = match stamps.find_map(|field| Some((field, record.get(field)?))) {
             Some((field, stamp)) => Version::from_value(&stamp)
                 .and_then(|stamp| self.run.chain.position(&stamp))
-                .map_err(|problem| record.blame(field, problem))?,
+                .map_err(|problem| record.blame(field, problem))?
+                .into(),
             None if self.store.is_mixed => self.detect(record),
-            None => self.store.version,
+            None => self.store.version.into(),
         };
         let is_retired = |version| self.at(version).is_some_and(|claim| has_retired_token(record, claim.collection));
-        if is_retired(version) {
-            version = (0..version).rfind(|older| self.at(*older).is_some() && !is_retired(*older)).unwrap_or(version);
+        if !is_retired(dating.version) {
+            return Ok(dating);
         }
-        Ok(version)
+        Ok((0..dating.version)
+            .rfind(|older| self.at(*older).is_some() && !is_retired(*older))
+            .map_or(dating, Dating::from))
     }
 
     /// The newest version that the record meets. If it meets none, the nearest is left to say what is wrong with it.
-    fn detect(&self, record: &mut Record<'a>) -> usize {
+    fn detect(&self, record: &mut Record<'a>) -> Dating {
         let mut candidates =
             self.all.iter().rev().filter(|claim| claim.version <= self.store.version || self.tells_apart(claim));
         let met = candidates
             .find(|claim| self.view_as(record, claim.version).is_ok() && self.meets(record, claim.collection));
-        met.unwrap_or(&self.home).version
+        met.map_or(self.home.version.into(), |Claim { version, collection, .. }| {
+            let signs = collection.derived.iter().any(|derived| derived.signing().is_some());
+            Dating { version: *version, is_derived: collection.detect.is_none() && !signs && !collection.follows() }
+        })
     }
 
     fn meets(&self, record: &Record<'a>, collection: &'a Collection) -> bool {

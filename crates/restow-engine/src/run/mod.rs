@@ -21,7 +21,7 @@ pub use task::{Edit, StoreState, Task};
 
 pub use crate::graph::{IdChange, KeptIds};
 
-pub(crate) use identify::Claims;
+pub(crate) use identify::{Claims, Dating};
 pub(crate) use outcome::{is_pending, missing_targets};
 pub(crate) use step::{Step, reclassify, render};
 pub(crate) use tally::{Hits, Tally};
