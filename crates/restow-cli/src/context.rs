@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use restow::RunKind;
 use restow::engine::diagnostic::suggest;
-use restow::lifecycle::RunKind;
 use restow::{Diagnostic, Migrations, Migrator, Report, Run, Stores};
 use signal_hook::consts::TERM_SIGNALS;
 

@@ -1,7 +1,7 @@
 //! A run's report, in words and as JSON.
 
 use restow::Report;
-use restow::lifecycle::RunKind;
+use restow::RunKind;
 use serde_json::{Value, json};
 
 use crate::diagnostics::printable;

@@ -183,14 +183,23 @@ impl Globs {
 
     /// A matching path for a new file whose path below the prefix is `stem`, with the first extension that fits.
     pub fn file_for(&self, stem: &str, extensions: &[&str]) -> Option<String> {
+        self.files_for(stem, extensions).into_iter().next()
+    }
+
+    /// Every matching path whose part below the prefix is `stem`, with these extensions and those that the globs name.
+    pub fn files_for(&self, stem: &str, extensions: &[&str]) -> Vec<String> {
         let own =
             self.written.iter().map(|glob| split_extension(glob).1).flat_map(|last| last.split(['.', '{', ',', '}']));
         let own: Vec<String> = own.filter(|part| !part.is_empty()).map(|part| format!(".{part}")).collect();
         let extensions = extensions.iter().copied().chain(own.iter().map(String::as_str));
-        let prefixes = self.written.iter().map(|glob| split_folder(glob.split(SPECIAL).next().unwrap_or_default()).0);
-        let mut files =
-            extensions.flat_map(|extension| prefixes.clone().map(move |prefix| format!("{prefix}{stem}{extension}")));
-        files.find(|file| self.matches(file))
+        let files =
+            extensions.flat_map(|extension| self.prefixes().map(move |prefix| format!("{prefix}{stem}{extension}")));
+        files.filter(|file| self.matches(file)).collect()
+    }
+
+    /// The folders before each glob's first wildcard, each with its `/`.
+    pub fn prefixes(&self) -> impl Iterator<Item = &str> {
+        self.written.iter().map(|glob| split_folder(glob.split(SPECIAL).next().unwrap_or_default()).0)
     }
 }
 

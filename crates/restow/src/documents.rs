@@ -41,6 +41,12 @@ pub struct Documents {
     allow_unsigned: bool,
 }
 
+impl std::fmt::Debug for Documents {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Documents").field("signing_keys", &self.signing_keys).finish_non_exhaustive()
+    }
+}
+
 impl Documents {
     /// Under the schema in a file.
     pub fn with_schema(path: impl AsRef<Path>) -> Result<Self> {

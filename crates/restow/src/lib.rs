@@ -32,11 +32,24 @@
 //! assert!(std::fs::read_to_string(dir.join("tide.md"))?.contains("tags: [sea]"));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | get a migration set | [`embed!`], [`Migrations`] |
+//! | read and write records | [`Store`] |
+//! | migrate, verify, roll back, keep backups | [`Migrator`], which gives a [`Report`] |
+//! | place several stores, or choose among them | [`Stores`] |
+//! | tell the user what to do | [`Error`], [`Diagnostic`] |
+//! | change files once, with no new version | [`Migrator::edit`], [`Migrator::move_files`] |
+//! | compare single documents, or run a plan on one | [`Documents`] |
+//!
+//! The library never prints or exits. It works on rayon's current thread pool.
 
 mod documents;
 mod error;
 mod fs;
 mod keystore;
+#[doc(hidden)]
 pub mod lifecycle;
 mod marker;
 mod migrations;
@@ -48,23 +61,25 @@ mod stores;
 
 pub use documents::Documents;
 pub use error::{Error, Problems, Result};
-pub use lifecycle::{Backup, Digest, Phase, Retention, Run};
+pub use lifecycle::{Backup, Digest, Phase, Retention, Run, RunKind};
 pub use migrations::{Lint, LintedMigration, Migrations};
 pub use migrator::{
     Edit, FileChange, Migrator, PendingMigration, Progress, Proposal, Report, StoreReport, StoreStatus,
 };
-pub use restow_document::{Data, Map, Value};
+pub use restow_document::{Data, Entry, Map, Number, Text, Value};
+pub use restow_engine::diagnostic::{Details, Excerpt};
 pub use restow_engine::diff::{Change, ChangeKind, ChangeSet};
+pub use restow_engine::inventory::{Field, Finding, Inventory};
 pub use restow_engine::run::{Counts, IdChange, OperationCount};
-pub use restow_engine::{Applied, Bump, Diagnostic, Version};
+pub use restow_engine::{Applied, Bump, Diagnostic, Location, OperationId, Version};
 pub use scaffold::{SetFile, init, new_migration};
 pub use store::{Records, Store};
 pub use stores::Stores;
 
-/// The layer below: text to values and back.
+// The layers below, for the command line and `embed!`. They are not part of this crate's interface.
+#[doc(hidden)]
 pub use restow_document as document;
-/// The layer below: schemas, plans and their execution.
+#[doc(hidden)]
 pub use restow_engine as engine;
-
 #[doc(hidden)]
 pub use rust_embed as __rust_embed;

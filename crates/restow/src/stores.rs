@@ -15,7 +15,12 @@ use crate::migrations::{StoreEntry, expand};
 pub(crate) const ONLY_STORE: &str = "main";
 
 /// Where a migration set's stores are. A path converts into this, for a set with one store.
-#[derive(Clone, Debug, Default)]
+///
+/// ```
+/// let one = restow::Stores::from("/var/lib/notes");
+/// let several = restow::Stores::configured().at("global", "/etc/notes").only("local");
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Stores {
     /// With no name, it is the only store's.
     paths: Vec<(Option<String>, PathBuf)>,
@@ -114,7 +119,11 @@ impl Stores {
             let (files, is_left_out) = (Files::at(&root)?, !self.only.is_empty() && !self.only.contains(name));
             // Two names for one folder, as when a program's workspace is the home folder, are one store.
             if let Some(same) = stores.iter_mut().find(|other| other.root() == files.root()) {
+                refuse_divided(migrations, &same.dir.name, name)?;
                 same.is_left_out &= is_left_out;
+                same.entry.mixed |= entry.mixed;
+                let further = entry.locks.texts().filter(|glob| !same.entry.locks.texts().any(|own| own == *glob));
+                same.dir.locks.extend(further.map(str::to_owned));
                 continue;
             }
             let own_paths = own_paths
@@ -136,6 +145,17 @@ impl Stores {
         }
         Ok(stores)
     }
+}
+
+/// A folder with two names goes by the first, so a collection that only the second has would be passed over.
+fn refuse_divided(migrations: &Migrations, first: &str, second: &str) -> Result<(), Diagnostic> {
+    let schemas = migrations.compiled().into_iter().flat_map(|compiled| compiled.chain.schemas());
+    let lost = schemas.flat_map(|schema| schema.all()).find(|own| own.spans(second) && !own.spans(first));
+    lost.map_or(Ok(()), |own| {
+        let message =
+            format!("the stores `{first}` and `{second}` are one folder, and `{}` is only in `{second}`", own.name);
+        Err(Diagnostic::new("invalid-store-path", message).with_hint("give each store a folder of its own"))
+    })
 }
 
 /// The stores that a call may write to.

@@ -2,8 +2,7 @@ use std::time::Duration;
 
 use clap::{ArgGroup, Subcommand};
 use indicatif::HumanBytes;
-use restow::engine::diagnostic::all;
-use restow::{Backup, Error, Retention};
+use restow::{Backup, Retention};
 use serde_json::{Value, json};
 
 use crate::context::Context;
@@ -54,10 +53,7 @@ impl Backups {
         match self {
             Self::List => migrator.backups().map(|backups| Ok(listed(&backups, format!("{}.\n", total(&backups)))))?,
             Self::Verify => {
-                let backups = migrator.backups()?;
-                all(backups
-                    .iter()
-                    .map(|backup| backup.verify().map_err(|error| Error::from(error).into_problems().errors)))?;
+                let backups = migrator.verify_backups()?;
                 Ok(listed(&backups, format!("{}, all intact.\n", total(&backups))))
             }
             Self::Prune { keep, older_than } => {

@@ -29,7 +29,7 @@ pub struct Backup {
     taken: Timestamp,
 }
 
-/// Which snapshots [`prune_backups`] spares: those that meet either condition. With neither it deletes nothing.
+/// Which snapshots [`Migrator::prune_backups`](crate::Migrator::prune_backups) spares: those that meet either condition. With neither it deletes nothing.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Retention {
     /// This many of the newest.
@@ -55,7 +55,7 @@ pub fn list_backups(store: &StoreDir) -> Result<Vec<Backup>> {
 
 impl Backup {
     /// Checks every byte of the snapshot.
-    pub fn verify(&self) -> Result<()> {
+    pub(crate) fn verify(&self) -> Result<()> {
         Snapshot::open(&super::disk::Disk::real(), &self.path)?.verify(drop)
     }
 }

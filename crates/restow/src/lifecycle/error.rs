@@ -74,7 +74,7 @@ pub enum Error {
     LaterWork { file: PathBuf, what: &'static str },
     #[error("{} was created after the run, and would stay at the newer version", file.display())]
     LaterRecord { file: PathBuf },
-    #[error("the run also changed the store `{store}`, which would stay as it is")]
+    #[error("the run also changed the store `{store}`, which is left out here or was another folder")]
     StoreLeftOut { store: String },
     #[error("the run cannot go on, because an earlier part of it failed")]
     Incomplete,
@@ -156,9 +156,10 @@ impl Error {
             Self::SnapshotDamaged { .. } => "nothing was restored; `restow backups verify` checks the other snapshots",
             Self::UnknownFormat { .. } => "use the newer restow that wrote it",
             Self::SnapshotNotFound { .. } | Self::NothingToUndo => "`restow backups list` shows the snapshots",
-            Self::LaterWork { .. } | Self::LaterRecord { .. } | Self::StoreLeftOut { .. } => {
+            Self::LaterWork { .. } | Self::LaterRecord { .. } => {
                 "`--force` rolls back anyway, and takes a snapshot first"
             }
+            Self::StoreLeftOut { .. } => "roll back where the run was made, with all its stores; or use `--force`",
             Self::Several(all) => return all.first()?.hint(),
             _ => return None,
         })

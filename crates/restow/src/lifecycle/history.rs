@@ -51,7 +51,7 @@ pub struct Run {
     pub created: usize,
     /// Files removed, which includes the old names of those moved.
     pub removed: usize,
-    /// Whether a later rollback has taken it back. Only [`history`] sets this.
+    /// Whether a later rollback has taken it back. Only [`Migrator::history`](crate::Migrator::history) sets this.
     #[serde(skip)]
     pub undone: bool,
 }

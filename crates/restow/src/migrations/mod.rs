@@ -122,6 +122,11 @@ impl Migrations {
     }
 
     /// Lets expressions call one of the program's own functions, on `.`. It must depend on nothing but its argument.
+    ///
+    /// ```
+    /// // A schema can now say `compute: .title | note_id`.
+    /// let migrations = restow::embed!("tests/notes").function("note_id", |title: String| title.to_lowercase());
+    /// ```
     #[must_use]
     pub fn function<I: DeserializeOwned, O: Serialize>(
         mut self,

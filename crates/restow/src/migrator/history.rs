@@ -90,6 +90,15 @@ impl Migrator<'_> {
         Ok(backups.collect::<Result<Vec<_>, _>>()?.concat())
     }
 
+    /// Checks every byte of every snapshot, and gives them. It fails with all that are damaged.
+    pub fn verify_backups(&self) -> Result<Vec<Backup>> {
+        let checked = self.backups()?.into_iter().map(|backup| match backup.verify() {
+            Ok(()) => Ok(backup),
+            Err(error) => Err(error::diagnostics(&error)),
+        });
+        Ok(restow_engine::diagnostic::all(checked)?)
+    }
+
     /// Deletes the snapshots that are not to be retained, and gives them. Nothing else ever deletes one.
     pub fn prune_backups(&self, retention: Retention) -> Result<(Vec<Backup>, Vec<Diagnostic>)> {
         let (mut deleted, mut warnings) = (Vec::new(), Vec::new());

@@ -48,7 +48,26 @@ type Confirm<'m> = Arc<dyn Fn(&Proposal<'_>) -> bool + 'm>;
 
 /// Migrates, edits and rolls back stores. Each run is audited, snapshotted, staged, verified and then committed all or
 /// nothing.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let dir = folder.path();
+/// # std::fs::write(dir.join("tide.md"), "---\ntitle: Tide\ntags: [sea]\n---\n")?;
+/// let migrations = restow::embed!("tests/notes");
+/// let migrator = restow::Migrator::new(dir, &migrations)
+///     .on_progress(|progress| eprintln!("{:?}: {} of {}", progress.phase, progress.done, progress.total))
+///     .confirm(|proposal| proposal.report().counts.removed == 0);
+///
+/// assert_eq!(migrator.status()?[0].pending[0].description, "tags become keywords");
+/// let snapshot = migrator.run()?.snapshot;
+/// migrator.rollback(snapshot.as_deref())?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// # Errors
+/// Every call fails with an [`Error`](crate::Error), and unless that is `RecoveryRequired` the stores are as they were.
 #[derive(Clone)]
+#[must_use = "nothing happens until `run` or another command is called"]
 pub struct Migrator<'m> {
     pub(crate) stores: Stores,
     pub(crate) migrations: &'m Migrations,
@@ -84,64 +103,54 @@ impl<'m> Migrator<'m> {
     }
 
     /// Makes [`Migrator::run`] stop at a version, instead of the latest.
-    #[must_use]
     pub fn target(self, version: Version) -> Self {
         Self { target: Some(version), ..self }
     }
 
     /// Makes every check and writes nothing, not even a lock. The [confirmation](Self::confirm) still sees the changes.
-    #[must_use]
     pub fn dry_run(self, is_dry_run: bool) -> Self {
         Self { is_dry_run, ..self }
     }
 
     /// Lets a rollback discard later work. Its own snapshot keeps that.
-    #[must_use]
     pub fn force(self, force: bool) -> Self {
         Self { force, ..self }
     }
 
     /// Starts the paths of edits and moves at the working directory, as a command line does, instead of the store's root.
     /// Those that lie outside every store are then changed as they would be with no migration set.
-    #[must_use]
     pub fn from_working_directory(self) -> Self {
         Self { is_relative_to_working_directory: true, ..self }
     }
 
     /// Adds a private key file, or a folder of them.
-    #[must_use]
     pub fn signing_keys(mut self, path: impl Into<PathBuf>) -> Self {
         self.signing_keys.push(path.into());
         self
     }
 
     /// Consents to losing the signatures whose keys are not held. Otherwise only the confirmation can.
-    #[must_use]
     pub fn allow_unsigned(self, allow_unsigned: bool) -> Self {
         Self { allow_unsigned, ..self }
     }
 
     /// Adds a shell command that must succeed in a disposable copy of the result.
-    #[must_use]
     pub fn verify_with(mut self, command: impl Into<String>) -> Self {
         self.verify_with.push(command.into());
         self
     }
 
     /// Reports long work, from any thread.
-    #[must_use]
     pub fn on_progress(self, report: impl Fn(Progress) + Send + Sync + 'static) -> Self {
         Self { progress: Some(Arc::new(move |phase, done, total| report(Progress { phase, done, total }))), ..self }
     }
 
     /// Asks before each commit that would change anything. A no gives [`Error::Declined`](crate::Error::Declined).
-    #[must_use]
     pub fn confirm(self, ask: impl Fn(&Proposal<'_>) -> bool + 'm) -> Self {
         Self { confirm: Some(Arc::new(ask)), ..self }
     }
 
     /// Stops a run once the flag is set, as by a signal handler. Past the commit point, the run finishes.
-    #[must_use]
     pub fn cancel_on(self, flag: Arc<AtomicBool>) -> Self {
         Self { cancel: flag, ..self }
     }

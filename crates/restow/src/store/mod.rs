@@ -1,23 +1,26 @@
 //! The strict way to single records, for the program that owns a store.
 
 mod fields;
+mod nodes;
+mod reading;
 mod records;
+mod search;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use restow_document::{Map, from_value, to_value};
+use restow_document::{Data, Value, from_value, to_value};
+use restow_engine::Diagnostic;
 use restow_engine::diagnostic::suggest;
-use restow_engine::path::{Path, Segment};
 use restow_engine::run::{MIGRATION_REQUIRED, Run, StoreState, Task};
+use restow_engine::schema::Collection;
 use restow_engine::signing::Keyring;
-use restow_engine::{Diagnostic, Record};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use records::Records;
 
-use self::records::Reading;
+use self::reading::Reading;
 use crate::error::{Error, Result, cannot};
 use crate::lifecycle::{MARKER, Options, RunKind};
 use crate::marker::{self, LARGEST_MARKER, Marker};
@@ -27,42 +30,54 @@ use crate::{Migrations, Migrator, Report, Stores};
 
 /// One or more stores that are open for reading and writing records, each checked against its schema.
 ///
-/// Reading never writes: an older store is upgraded in memory, where that is allowed.
+/// Reading never writes: an older store is upgraded in memory, where that is allowed. A `Store` holds no lock and no
+/// file open, and each call reads the marker anew, so it may be kept and shared while the folder is migrated.
+///
+/// ```
+/// #[derive(serde::Serialize, serde::Deserialize)]
+/// struct Note {
+///     #[serde(rename = "$key")]
+///     name: String,
+///     title: String,
+///     #[serde(rename = "$body")]
+///     text: String,
+/// }
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let dir = folder.path();
+/// let store = restow::Store::create(dir, &restow::embed!("tests/notes"))?;
+/// store.put("notes", &Note { name: "sea/tide".into(), title: "Tide".into(), text: "High at six.\n".into() })?;
+/// assert_eq!(std::fs::read_to_string(dir.join("sea/tide.md"))?, "---\ntitle: Tide\n---\nHigh at six.\n");
+///
+/// let note: Option<Note> = store.record("notes", "sea/tide")?;
+/// assert_eq!(note.map(|note| note.text).as_deref(), Some("High at six.\n"));
+/// assert_eq!(store.get::<String>("/notes/sea~1tide/title")?, "Tide");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone)]
 pub struct Store {
     migrations: Migrations,
-    places: Stores,
     stores: Vec<Located>,
-    states: Vec<StoreState>,
     signing_keys: Vec<PathBuf>,
     keyring: Arc<Keyring>,
 }
 
 impl Store {
-    /// Reads the marker, and nothing else.
+    /// Takes the folder of a set's one store, or [`Stores`]. It reads the marker, and no record.
     ///
     /// # Errors
     /// [`Error::StorageMigrationRequired`] if the store is too old to be upgraded in memory, [`Error::StorageTooNew`],
-    /// and [`Error::RecoveryRequired`] while a commit is unfinished.
+    /// and [`Error::RecoveryRequired`] while a commit is unfinished. Any later call may fail so too.
     pub fn open(stores: impl Into<Stores>, migrations: &Migrations) -> Result<Self> {
-        let places = stores.into();
-        let stores = places.locate(migrations)?;
-        Plain::check_settled(&stores)?;
-        let surveyed =
-            marker::survey(&stores, migrations, |at| stores[at].files.read_if_present(MARKER, LARGEST_MARKER))?;
-        let states: Vec<StoreState> = surveyed.into_iter().map(|(state, _)| state).collect();
-        require(migrations.compiled()?.readable_from, &stores, &states, migrations)?;
-        Ok(Self {
-            migrations: migrations.clone(),
-            places,
-            stores,
-            states,
-            signing_keys: Vec::new(),
-            keyring: Arc::default(),
-        })
+        let stores = stores.into().locate(migrations)?;
+        let store = Self { migrations: migrations.clone(), stores, signing_keys: Vec::new(), keyring: Arc::default() };
+        store.survey(&store.stores).map(|_| store)
     }
 
     /// Opens the stores, first making a current one of each folder that is missing or empty.
+    ///
+    /// # Errors
+    /// As [`Store::open`], and if a folder cannot be made.
     pub fn create(stores: impl Into<Stores>, migrations: &Migrations) -> Result<Self> {
         let (stores, chain) = (stores.into(), &migrations.compiled()?.chain);
         let mut located = stores.locate(migrations)?;
@@ -73,23 +88,23 @@ impl Store {
         }
         located.retain(|store| !store.is_left_out);
         if !located.is_empty() {
-            Migrator::new(stores.clone(), migrations).transact(
-                &located,
-                Options::new(RunKind::Put, "a new store"),
-                &|session| {
-                    (0..located.len()).try_for_each(|at| {
-                        match session.access.read_other(at, MARKER, LARGEST_MARKER)? {
-                            Some(_) => Ok(()),
-                            None => session.mark(at, &Marker::at(chain, chain.latest(), None), false),
-                        }
-                    })
-                },
-            )?;
+            let (migrator, marker) =
+                (Migrator::new(stores.clone(), migrations), Marker::at(chain, chain.latest(), None));
+            migrator.transact(&located, Options::new(RunKind::Put, "a new store"), &|session| {
+                // Another process may have got there first.
+                (0..located.len()).try_for_each(|at| match session.access.read_other(at, MARKER, LARGEST_MARKER)? {
+                    Some(_) => Ok(()),
+                    None => session.mark(at, &marker, false),
+                })
+            })?;
         }
         Self::open(stores, migrations)
     }
 
     /// Adds a private key file or a folder of them: for [`Store::put`] to sign with, and to check HMACs.
+    ///
+    /// # Errors
+    /// If a key cannot be read.
     pub fn signing_keys(mut self, path: impl Into<PathBuf>) -> Result<Self> {
         self.signing_keys.push(path.into());
         Ok(Self { keyring: crate::keystore::load(&self.signing_keys)?.into(), ..self })
@@ -98,92 +113,52 @@ impl Store {
     /// The records of a collection, in the order of their files. They are read in parallel, a batch at a time.
     ///
     /// A struct gets a record's body, file, store or key in a field that serde renames to `$body`, `$file`, `$store` or
-    /// `$key`. A bad record gives an error, and the others still follow.
+    /// `$key`. A file that its schema refuses, or a record that does not fit `T`, gives an error in its place, and the
+    /// others still follow.
     pub fn records<T: DeserializeOwned + Send>(&self, collection: &str) -> Records<'_, T> {
-        Records::new(Reading::start(self, Some(collection), None))
+        Records::new(Reading::start(self, Some(collection)))
     }
 
     /// The record of a collection that has some key, if there is one.
+    ///
+    /// Where the key is the file's path or stands in its name, no other record is read.
+    ///
+    /// # Errors
+    /// If the record is invalid or does not fit `T`, if several have the key, or if none has and a file that might
+    /// cannot be read.
     pub fn record<T: DeserializeOwned + Send>(&self, collection: &str, key: &str) -> Result<Option<T>> {
-        let mut found = Records::new(Reading::start(self, Some(collection), Some(key))).collect::<Result<Vec<T>>>()?;
-        match found.len() {
-            0 | 1 => Ok(found.pop()),
-            count => Err(Diagnostic::new(
-                "duplicate-record",
-                format!("{count} records of `{collection}` have the key `{key}`"),
-            )
-            .into()),
+        let mut found = Reading::start(self, Some(collection))?.find(key, &records::typed())?;
+        if found.len() > 1 {
+            let message = format!("{} records of `{collection}` have the key `{key}`", found.len());
+            return Err(Diagnostic::new("duplicate-record", message).into());
         }
+        Ok(found.pop())
     }
 
     /// The node at a canonical path such as `/notes/tide/title`.
     ///
     /// A collection gives a mapping from keys to records, and a path with a wildcard one from each path that it matches.
+    ///
+    /// # Errors
+    /// As [`Store::record`], and with the code `not-found` if the path has no wildcard and nothing is there.
     pub fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
-        let pattern = Path::parse(path)?;
-        let named = |at: usize| {
-            pattern
-                .0
-                .get(at)
-                .and_then(Segment::key)
-                .map(|key| key.as_str())
-                .filter(|_| !pattern.0[..at].contains(&Segment::Deep))
-        };
-        let records = Path(
-            pattern
-                .0
-                .iter()
-                .take(2)
-                .map(|step| if *step == Segment::Deep { Segment::Any } else { step.clone() })
-                .collect(),
-        );
-        let inner = &pattern.0[pattern.0.iter().take(2).take_while(|step| **step != Segment::Deep).count()..];
-        let nodes_of = |record: &Record<'_>| {
-            let start = [record.collection().into(), record.key().unwrap_or_default()];
-            let is_named = records.0.iter().zip(&start).all(|(step, own)| step.admits(own));
-            let nodes = record.find(inner).into_iter().filter(|_| is_named);
-            Ok(nodes
-                .map(|(found, value)| ([&start[..], &found.keys].concat(), record.place().file.clone(), value))
-                .collect::<Vec<_>>())
-        };
-        let mut reading = Reading::start(self, named(0), named(1))?;
-        let (mut found, mut last) = (Map::default(), None);
-        while let Some(batch) = reading.next_batch(&nodes_of) {
-            for (keys, file, value) in batch.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten() {
-                let name = if pattern.0.len() == 1 && pattern.wildcards() == 0 {
-                    keys[1].to_string()
-                } else {
-                    Path::of(&keys).to_string()
-                };
-                // Keys are unique only within a store or a scope.
-                let name = if found.get(&name).is_some() { format!("{name} ({file})") } else { name };
-                found.insert(name, last.insert(value).clone());
-            }
-        }
-        let value = match last {
-            _ if pattern.wildcards() > 0 || pattern.0.len() < 2 || found.len() > 1 => found.into(),
-            Some(value) => value,
-            None => {
-                return Err(Diagnostic::new("not-found", format!("there is nothing at `{path}`"))
-                    .with_hint("a path is /COLLECTION/KEY/FIELD, with ~1 for each / in a key")
-                    .into());
-            }
-        };
-        from_value(&value).map_err(|error| Diagnostic::new("wrong-type", format!("`{path}`: {error}")).into())
+        from_value(&nodes::at(self, path)?)
+            .map_err(|error| Diagnostic::new("wrong-type", format!("`{path}`: {error}")).into())
     }
 
     /// Writes a record atomically, with no snapshot: derives its ids, file name and signatures, and checks it.
     ///
-    /// `$file`, `$store` and `$body` are keys of the record where needed. A record with the same key is updated in place,
-    /// or stays as it is where the collection has `merge`. The report's `counts.created` tells which.
+    /// `$key` or `$file`, `$store` and `$body` are keys of the record where needed. A record with the same key is updated
+    /// in place, or stays as it is where the collection has `merge`. The report's `counts.created` tells which.
+    ///
+    /// # Errors
+    /// [`Error::StorageMigrationRequired`] unless the store is current, and [`Error::Refused`] if the record is invalid.
     pub fn put(&self, collection: &str, record: &impl Serialize) -> Result<Report> {
-        let mut record = to_value(record).map_err(|error| Diagnostic::new("wrong-type", error))?;
-        if let restow_document::Data::Map(fields) = &mut record.data {
-            fields.remove("$key");
-        }
+        let (stores, latest) = (self.located(), self.migrations.compiled()?.chain.latest());
+        let record = to_value(record).map_err(|error| Diagnostic::new("wrong-type", error))?;
+        let record = with_file_for_key(record, self.collection(collection)?, &stores)?;
         let mut migrator = Migrator::new(Stores::configured(), &self.migrations);
         migrator.signing_keys.clone_from(&self.signing_keys);
-        let (stores, latest) = (self.places.locate(&self.migrations)?, self.migrations.compiled()?.chain.latest());
         migrator.transact(&stores, Options::new(RunKind::Put, collection), &|session| {
             let (states, _) = session.survey()?;
             require(latest, &stores, &states, &self.migrations)?;
@@ -197,15 +172,53 @@ impl Store {
         })
     }
 
-    fn check_collection(&self, name: &str) -> Result<()> {
+    /// The stores as they are now. One that was absent may have been made since.
+    fn located(&self) -> Vec<Located> {
+        self.stores.iter().map(|store| Located { exists: store.root().exists(), ..store.clone() }).collect()
+    }
+
+    /// Reads the markers, and fails unless the stores can be read.
+    fn survey(&self, stores: &[Located]) -> Result<Vec<StoreState>> {
+        Plain::check_settled(stores)?;
+        let read = |at: usize| stores[at].files.read_if_present(MARKER, LARGEST_MARKER);
+        let states: Vec<_> =
+            marker::survey(stores, &self.migrations, read)?.into_iter().map(|(state, _)| state).collect();
+        require(self.migrations.compiled()?.readable_from, stores, &states, &self.migrations).map(|()| states)
+    }
+
+    fn collection(&self, name: &str) -> Result<&Collection> {
         let chain = &self.migrations.compiled()?.chain;
         let schema = &chain.schemas()[chain.latest()];
-        let unknown = || Diagnostic::new("unknown-collection", format!("the schema has no collection `{name}`"));
-        schema
-            .collection(name)
-            .map(drop)
-            .ok_or_else(|| unknown().or_hint(suggest(name, schema.all().map(|own| own.name.as_str()))).into())
+        schema.collection(name).ok_or_else(|| {
+            let unknown = Diagnostic::new("unknown-collection", format!("the schema has no collection `{name}`"));
+            unknown.or_hint(suggest(name, schema.all().map(|own| own.name.as_str()))).into()
+        })
     }
+}
+
+/// Trades `$key` for the `$file` that it stands for, and drops the extras that an `Option` left null.
+fn with_file_for_key(mut record: Value, collection: &Collection, stores: &[Located]) -> Result<Value> {
+    let Data::Map(fields) = &mut record.data else { return Ok(record) };
+    for name in records::EXTRAS {
+        if fields.get(name).is_some_and(|value| value.data == Data::Null) {
+            fields.remove(name);
+        }
+    }
+    let key = fields.get("$key").cloned();
+    fields.remove("$key");
+    let is_keyed_by_path = collection.key.is_none() && collection.filename.is_none() && !collection.holds_only_lines();
+    let Some(key) = key.as_ref().and_then(Value::as_str).filter(|_| is_keyed_by_path && fields.get("$file").is_none())
+    else {
+        return Ok(record);
+    };
+    let files = collection.files.files_for(key, &[]);
+    let held = files.iter().find(|file| stores.iter().any(|store| store.root().join(file).exists()));
+    let file = held.or(files.first()).ok_or_else(|| {
+        Diagnostic::new("outside-collection", format!("no file of `{}` can have the key `{key}`", collection.name))
+            .with_hint("choose a key that fits the collection's globs, or set `$file`")
+    })?;
+    fields.insert("$file", Value::from(file.as_str()));
+    Ok(record)
 }
 
 impl std::fmt::Debug for Store {

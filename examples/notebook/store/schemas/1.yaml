@@ -1,0 +1,4 @@
+collections:
+  notes:
+    files: "*.md"
+    shape: { required: [title] }
