@@ -64,27 +64,21 @@ def masked:
         .; split($token) | join("[REDACTED: HIGH-ENTROPY TOKEN]"))
   end;
 
-# ---- Ids. Each recipe gives the parts that are hashed, and adds some to the one before it.
-
-def digest: join("|") | sha256;
+# ---- Ids.
 
 def is_uuid: type == "string" and test("^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$");
 
-# 0.2 to 0.6.
-def recipe_a($text): [
+# What is hashed. Releases from 0.2 take the first 7 parts, those from 0.7 take 11, and those from 0.13 take all.
+def parts($text): [
   (.timestamp | isoformat), (.memory_type | ascii_downcase), (.scope | ascii_downcase), (.tags // [] | sort | join(",")),
-  $text, (.links // [] | sort_by(.uri) | python_links), .source_session
+  $text, (.links | if . then sort_by(.uri) | python_links else "[]" end), .source_session,
+  .core_type, .derived_principle, .ethical_covenant, if has("status") then .status else "active" end,
+  (.confidence | if . then python_float else "1.0" end), (.provenance | if . then [.git_sha, .context_ref] | join("|") end)
 ];
 
-# 0.7 to 0.12.
-def recipe_b($text):
-  recipe_a($text) + [.core_type, .derived_principle, .ethical_covenant, if has("status") then .status else "active" end];
+def digest: join("|") | sha256;
 
-# From 0.13.
-def recipe_c($text):
-  recipe_b($text) + [(.confidence // 1 | python_float), (.provenance | if . then [.git_sha, .context_ref] | join("|") end)];
-
-def current_id: recipe_c($body | trimmed | masked) | digest;
+def current_id: parts($body | trimmed | masked) | digest;
 
 # ---- Ids that a genuine Markdown memory may have instead.
 
@@ -109,11 +103,8 @@ def texts_as_given:
 
 # A recipe counts only if the memory has no field that its releases did not know, and which it would leave unchecked.
 def ids($text):
-  recipe_c($text),
-  (select(.confidence == null and .provenance == null)
-    | recipe_b($text),
-      (select([.core_type, .derived_principle, .ethical_covenant, .status // "active"] == [null, null, null, "active"])
-        | recipe_a($text)))
+  parts($text)
+  | ., (select(.[11:] == ["1.0", null]) | .[:11], (select(.[7:11] == [null, null, null, "active"]) | .[:7]))
   | digest;
 
 # The stored id, if anything explains it. A random one is that of a memory of 0.1, which an edit copies.
@@ -125,9 +116,9 @@ def former_id:
 
 def persona: $file | split("/")[1];
 
-def file_name:
-  (.timestamp | .[:4] + .[5:7] + .[8:10] + "_" + .[11:13] + .[14:16] + .[17:19])
-  + "_\(.memory_type | ascii_downcase)_\(.hash).md";
+def file_name: .timestamp as $at | [
+  ($at[:10] | split("-") | join("")), ($at[11:19] | split(":") | join("")), (.memory_type | ascii_downcase), .hash + ".md"
+] | join("_");
 
 # A memory's state is its folder.
 def markdown_file:

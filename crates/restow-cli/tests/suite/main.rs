@@ -12,3 +12,4 @@ mod rigor;
 mod sandbox;
 mod terminal;
 mod tooling;
+mod tur;

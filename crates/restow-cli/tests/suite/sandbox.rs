@@ -57,7 +57,8 @@ impl Sandbox {
         let mut command = Command::new(program);
         command.current_dir(self.path("")).stdin(Stdio::null()).env("PATH", path).env("TZ", "UTC");
         command.env("HOME", self.folder.path()).env("USERPROFILE", self.folder.path());
-        for name in ["XDG_CONFIG_HOME", "NO_COLOR", "CLICOLOR", "CLICOLOR_FORCE", "CI"] {
+        let tur = ["TUR_HOME", "TUR_DATA_DIR", "TUR_PROJECT_DIR"];
+        for name in ["XDG_CONFIG_HOME", "NO_COLOR", "CLICOLOR", "CLICOLOR_FORCE", "CI"].into_iter().chain(tur) {
             command.env_remove(name);
         }
         command

@@ -51,7 +51,7 @@ collections:
     derive:
       - field: /id
         where: .id | is_uuid | not
-        compute: .content as $text | .memory_type = .type | recipe_a($text) | digest
+        compute: .content as $text | .memory_type = .type | parts($text)[:7] | digest
     rules:
       - assert: .id as $id | $file | endswith("_\($id).yaml")
         message: the file's name does not end in the memory's id

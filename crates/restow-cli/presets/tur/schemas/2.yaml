@@ -27,7 +27,7 @@ collections:
     # original stays behind, and the edited copy is the later state.
     merge:
       same: '[(.timestamp | isoformat), (.memory_type | ascii_downcase), .tags // []]'
-      first: '[.status != "superseded", -(.superseded_by | length), .embedding_vector == null]'
+      first: '[(.redacted | not), .status != "superseded", -(.superseded_by | length), .embedding_vector == null]'
 
   concepts:
     files: ["personas/*/concepts/{active,archive}/*.md", "!**/{*.tmp.*,.tmp_*}"]
