@@ -143,6 +143,9 @@ impl<'c, 's> Comparison<'c, 's> {
                 }
                 ChangeKind::Changed
             }
+            (Some(Data::Number(_)), Some(Data::Number(_))) if old.map(canonical_json) == new.map(canonical_json) => {
+                return;
+            }
             (None | Some(Data::Null), Some(_)) => ChangeKind::Added,
             (Some(old), Some(new)) if std::mem::discriminant(old) == std::mem::discriminant(new) => ChangeKind::Changed,
             (_, Some(_)) => ChangeKind::Retyped,
