@@ -125,7 +125,8 @@ impl Named {
         let (mut bytes, limit) = (Vec::new(), MAX_DOCUMENT_BYTES as u64);
         let read = std::fs::File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes));
         if read.map_err(|error| cannot("read", path, &error))? as u64 > limit {
-            let problem = Diagnostic::new("too-large", format!("the file is past the limit of {} MiB", limit >> 20));
+            let problem =
+                Diagnostic::new("file-too-large", format!("the file is past the limit of {} MiB", limit >> 20));
             return Err(problem.at(location(path)));
         }
         let failed = |error| Diagnostic::of_document(&error, location(path), &String::from_utf8_lossy(&bytes), 1);
