@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use crate::error::Problem;
+use crate::explain::{explain, has_whole_conflict};
 use crate::layout::Layout;
 use crate::lines::{Lines, bom_length};
 use crate::markdown::{self, Block, Found};
@@ -151,19 +152,8 @@ fn read(text: &str, data: Range<usize>, format: Format, syntax: &Syntax) -> Resu
         Format::Json | Format::Jsonc | Format::JsonLines => json::read(text, format),
         Format::Toml => toml::read(text),
     };
-    let (root, mut layout) = tree.map_err(|error| merge_conflict(text).unwrap_or(error).shifted(offset))?;
+    let (root, mut layout) = tree.map_err(|error| explain(error, text, format).shifted(offset))?;
     layout.hidden.sort_by_key(|hidden| (hidden.parent, hidden.node));
     layout.warnings.iter_mut().for_each(|warning| *warning = warning.clone().shifted(offset));
     Ok((root, layout))
-}
-
-fn has_whole_conflict(text: &str) -> bool {
-    text.contains('<') && text.contains("\n>>>>>>> ") && (text.starts_with("<<<<<<< ") || text.contains("\n<<<<<<< "))
-}
-
-pub(crate) fn merge_conflict(text: &str) -> Option<Error> {
-    let is_marker =
-        |line: &str| line.starts_with("<<<<<<< ") || line.starts_with(">>>>>>> ") || line.trim_ascii_end() == "=======";
-    let line = text.line_ranges().find(|line| is_marker(text.cut(line.clone())))?;
-    Some(Problem::MergeConflict.at(line.start..text.line_end(line.start)))
 }

@@ -29,8 +29,9 @@ pub(crate) enum Problem {
     Invalid { format: Format, reason: String },
     #[error("the file has merge conflict markers")]
     MergeConflict,
-    #[error("invalid YAML: {reason}")]
-    YamlSlip { reason: &'static str, hint: &'static str },
+    /// A mistake that is common enough to have advice of its own.
+    #[error("invalid {}: {reason}", .format.name())]
+    Slip { format: Format, reason: &'static str, hint: &'static str },
     #[error("JSON does not allow {0}")]
     NeedsJsonc(&'static str),
     #[error("the text holds more than one YAML document")]
@@ -83,11 +84,13 @@ impl Error {
             Problem::TooLarge { .. } => "size-limit",
             Problem::TooDeep => "depth-limit",
             Problem::AliasExpansion { .. } => "alias-limit",
-            Problem::Invalid { format: Format::Yaml, .. } | Problem::YamlSlip { .. } | Problem::SeveralDocuments => {
-                "invalid-yaml"
-            }
-            Problem::Invalid { format: Format::Toml, .. } => "invalid-toml",
-            Problem::Invalid { .. } | Problem::NeedsJsonc(_) => "invalid-json",
+            Problem::Invalid { format, .. } | Problem::Slip { format, .. } => match format {
+                Format::Yaml | Format::Markdown => "invalid-yaml",
+                Format::Toml => "invalid-toml",
+                Format::Json | Format::Jsonc | Format::JsonLines => "invalid-json",
+            },
+            Problem::SeveralDocuments => "invalid-yaml",
+            Problem::NeedsJsonc(_) => "invalid-json",
             Problem::MergeConflict => "merge-conflict",
             Problem::DuplicateKey(_) => "duplicate-key",
             Problem::UnclosedFence(_) => "unclosed-fence",
@@ -111,7 +114,7 @@ impl Error {
             Problem::NotUtf8 { .. } => "save the file as UTF-8, or convert it with `iconv`",
             Problem::TooLarge { .. } => "split it into smaller records",
             Problem::MergeConflict => "resolve the conflict first",
-            Problem::YamlSlip { hint, .. } => hint,
+            Problem::Slip { hint, .. } => hint,
             Problem::NeedsJsonc(_) => {
                 "to allow and keep them, name the file `.jsonc` or give its collection `format: jsonc`"
             }

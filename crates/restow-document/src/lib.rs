@@ -7,6 +7,7 @@ mod assign;
 mod date;
 mod document;
 mod error;
+mod explain;
 mod json;
 mod layout;
 mod lines;

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::document::merge_conflict;
 use crate::error::Problem;
+use crate::explain::merge_conflict;
 use crate::lines::{Lines, bom_length};
 use crate::{Error, Fences, FrontMatter, json};
 

@@ -218,12 +218,10 @@ impl<'a> Carried<'a> {
     /// Whether every format allows the characters of every comment.
     pub(crate) fn is_printable(&self) -> bool {
         let mut all = self.comments().into_iter().flat_map(|comments| comments.0.values().flatten());
-        all.all(|span| {
-            !self
-                .source
-                .text
-                .cut(*span)
-                .contains(|character: char| character.is_control() && !character.is_ascii_whitespace())
-        })
+        let is_barred = |character: char| match character {
+            '\t' | '\n' | '\r' => false,
+            _ => character.is_control() || matches!(character, '\u{feff}' | '\u{fffe}' | '\u{ffff}'),
+        };
+        all.all(|span| !self.source.text.cut(*span).contains(is_barred))
     }
 }

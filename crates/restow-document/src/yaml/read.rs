@@ -138,7 +138,7 @@ impl<'a> Reader<'a> {
     #[cold]
     fn explain(&self, error: &ScanError) -> Error {
         let at = error.marker().byte_offset().unwrap_or(self.at);
-        let slip = |reason, hint| Problem::YamlSlip { reason, hint };
+        let slip = |reason, hint| Problem::Slip { format: Format::Yaml, reason, hint };
         let problem = match error.kind() {
             ErrorKind::RecursionLimitExceeded => Problem::TooDeep,
             _ if self.text.indentation(at).contains('\t') => {

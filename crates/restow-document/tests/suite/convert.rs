@@ -77,6 +77,7 @@ fn comments_with_no_place_are_counted() {
     assert_eq!(lost(Yaml, given, "", Json), 3);
     assert_eq!(lost(Yaml, given, "remove b", Json), 2);
     assert_eq!(lost(Yaml, given, "", Toml), 0);
+    assert_eq!(lost(Jsonc, "// \u{c}\n{}", "", Yaml), 1);
     assert_eq!(lost(Yaml, "a:\n  # in\n  b: 1 # one\nc: {d: 1}\n", "move a c/a", Yaml), 2);
     assert_eq!(lost(Yaml, "a: 1 # one\nc: {d: 1}\n", "move a c/a", Yaml), 1);
     assert_eq!(lost(Toml, "t = { a = 1 }\n[u] # head\n# in\nb = 1 # one\n", "move u t/u", Toml), 3);

@@ -35,6 +35,14 @@ fn the_cause_and_the_line_are_named() {
         (Json, "{\n'a': 1}", 2, "double quotes"),
         (Json, "{}\n{}\n", 2, "more text"),
         (Toml, "a = 1\na = 2\n", 2, "more than once"),
+        (Yaml, "```yaml\na: 1\n```\n", 1, "code block"),
+        (Toml, "```toml\na = 1\n```\n", 1, "code block"),
+        (Yaml, "a: 1\nb:\u{a0}2\nc: 3\n", 2, "no-break space"),
+        (Json, "{\n\"a\":\u{a0}1}", 2, "no-break space"),
+        (Toml, "a =\u{a0}1\n", 1, "no-break space"),
+        (Json, "[1,\n-Infinity]", 2, "NaN and Infinity"),
+        (JsonLines, "[\n", 1, "past its line"),
+        (JsonLines, "{}\r{}\r", 1, "CR alone"),
         (Toml, "a = 0x\n", 1, "invalid TOML"),
     ] {
         let error = refusal(format, text);
