@@ -59,7 +59,7 @@ pub(crate) fn details(report: &Report) -> String {
         lines.push(format!("  ... and {}", plural(report.operations.len() - operations.len(), "more operation")));
     }
     let counts = &report.counts;
-    let groups: [(&str, &[(usize, &str)]); 6] = [
+    let groups: [(&str, &[(usize, &str)]); 7] = [
         (
             "Records",
             &[
@@ -84,6 +84,7 @@ pub(crate) fn details(report: &Report) -> String {
         ),
         ("Links", &[(counts.links_rewritten, "rewritten"), (counts.links_broken, "broken already")]),
         ("Comments", &[(counts.comments_lost, "LOST in conversion")]),
+        ("YAML tags", &[(counts.tags_lost, "LOST in conversion")]),
         ("Files skipped", &[(counts.files_skipped, "invalid"), (counts.files_ignored, "ignored by git")]),
     ];
     for (title, parts) in groups {

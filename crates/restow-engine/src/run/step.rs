@@ -100,6 +100,7 @@ pub(crate) fn render(record: &mut Record<'_>, tally: &mut Tally) -> Edited<bool>
     let mut is_changed = false;
     if let Some(rewritten) = record.render(syntax)? {
         tally.counts.comments_lost += rewritten.lost_comments;
+        tally.counts.tags_lost += rewritten.lost_tags;
         tally.counts.front_matter_created += usize::from(rewritten.created_front_matter);
         record.adopt(rewritten.document, syntax);
         is_changed = true;

@@ -49,6 +49,8 @@ counts! {
     front_matter_created,
     /// Comments that a conversion had no place for.
     comments_lost,
+    /// YAML tags that a conversion had no place for.
+    tags_lost,
     /// Links that follow a file.
     links_rewritten,
     /// Links that led to nothing before the run.
