@@ -1,7 +1,9 @@
 //! Which files of a store belong to a set, and which folders must be walked to find them.
 
-use foldhash::HashSet;
-use globset::{GlobBuilder, GlobMatcher};
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use globset::{GlobBuilder, GlobSet};
 
 use crate::Diagnostic;
 
@@ -11,26 +13,40 @@ const SPECIAL: [char; 5] = ['*', '?', '[', '{', '\\'];
 #[derive(Clone, Debug, Default)]
 pub struct Globs {
     written: Vec<String>,
-    names: HashSet<String>,
-    folders_of_names: HashSet<String>,
-    patterns: Vec<Pattern>,
-    excluded: Vec<GlobMatcher>,
+    written_exclusions: Vec<String>,
+    included: Index,
+    excluded: Index,
+    /// The folders on the way to a name, or to a pattern's prefix.
+    folders_on_the_way: HashSet<String>,
+    /// By their text. Globs that differ only in their prefix share one.
+    compiled: HashMap<String, Arc<Pattern>>,
 }
 
-#[derive(Clone, Debug)]
+/// Globs that are found by lookup, since a shell may give thousands.
+#[derive(Clone, Debug, Default)]
+struct Index {
+    names: HashSet<String>,
+    /// By prefix: the folders before the first wildcard, each with its `/`. Each has its place among the globs.
+    patterns: HashMap<String, Vec<(usize, Arc<Pattern>)>>,
+}
+
+/// The part of a glob after its prefix.
+#[derive(Debug)]
 struct Pattern {
-    matcher: GlobMatcher,
-    /// The folders before the first wildcard, each with its `/`.
-    prefix: String,
+    /// A set of one, since that needs no regular expression for the commonest globs.
+    matcher: GlobSet,
     /// How many folders deep a match can lie, if that is bounded.
     depth: Option<usize>,
     /// The steps that can name a hidden folder.
-    hidden: Vec<GlobMatcher>,
+    hidden: Vec<GlobSet>,
 }
 
-fn matcher(glob: &str) -> Result<GlobMatcher, Diagnostic> {
-    let built = GlobBuilder::new(glob).literal_separator(true).backslash_escape(true).build();
-    built.map(|glob| glob.compile_matcher()).map_err(|error| Diagnostic::new("invalid-glob", error))
+fn matcher(glob: &str) -> Result<GlobSet, globset::Error> {
+    GlobSet::new([GlobBuilder::new(glob).literal_separator(true).backslash_escape(true).build()?])
+}
+
+fn prefix_of(glob: &str) -> &str {
+    split_folder(glob.split(SPECIAL).next().unwrap_or_default()).0
 }
 
 /// A path's folder with its `/`, and its base name.
@@ -49,20 +65,18 @@ pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
     path.match_indices('/').map(|(slash, _)| &path[..slash])
 }
 
-fn matches_in_any_case(matcher: &GlobMatcher, file: &str) -> bool {
-    matcher.is_match(file) || {
+fn holds_in_any_case(file: &str, holds: impl Fn(&str) -> bool) -> bool {
+    holds(file) || {
         let (stem, extension) = split_extension(file);
-        extension.contains(char::is_uppercase) && matcher.is_match(format!("{stem}{}", extension.to_lowercase()))
+        extension.contains(char::is_uppercase) && holds(&format!("{stem}{}", extension.to_lowercase()))
     }
 }
 
 impl Pattern {
-    fn new(glob: &str) -> Result<Self, Diagnostic> {
-        let fixed = glob.split(SPECIAL).next().unwrap_or_default();
+    fn new(glob: &str) -> Result<Self, globset::Error> {
         let hidden = split_folder(glob).0.split(['/', '{', ',', '}']).filter(|step| step.starts_with('.'));
         Ok(Self {
             matcher: matcher(glob)?,
-            prefix: split_folder(fixed).0.to_owned(),
             depth: (!glob.contains("**")).then(|| glob.matches('/').count()),
             hidden: hidden.filter_map(|step| matcher(step).ok()).collect(),
         })
@@ -70,20 +84,43 @@ impl Pattern {
 
     fn names_hidden_parts_of(&self, folder: &str) -> bool {
         let mut hidden = folder.split('/').filter(|step| step.starts_with('.'));
-        hidden.all(|step| self.hidden.iter().any(|named| named.is_match(step)))
+        !folder.contains('.') || hidden.all(|step| self.hidden.iter().any(|named| named.is_match(step)))
     }
 
+    /// `folder` ends with its `/`.
     fn enters(&self, folder: &str) -> bool {
-        let folder = format!("{folder}/");
-        (folder.starts_with(&self.prefix) || self.prefix.starts_with(&folder))
-            && self.depth.is_none_or(|depth| folder.matches('/').count() <= depth)
-            && self.names_hidden_parts_of(&folder)
+        self.depth.is_none_or(|depth| folder.matches('/').count() <= depth) && self.names_hidden_parts_of(folder)
     }
 
     fn matches(&self, file: &str) -> bool {
         let (folder, name) = split_folder(file);
         // macOS keeps a file's attributes in a binary `._` twin on disks that cannot hold them.
-        !name.starts_with("._") && matches_in_any_case(&self.matcher, file) && self.names_hidden_parts_of(folder)
+        !name.starts_with("._")
+            && holds_in_any_case(file, |file| self.matcher.is_match(file))
+            && self.names_hidden_parts_of(folder)
+    }
+}
+
+impl Index {
+    /// The patterns whose prefix a path starts with, each with its place and the rest of the path.
+    fn patterns_over<'p>(&self, path: &'p str) -> impl Iterator<Item = (usize, &Pattern, &'p str)> {
+        let cuts = std::iter::once(0).chain(memchr::memchr_iter(b'/', path.as_bytes()).map(|slash| slash + 1));
+        let found = cuts.filter_map(|cut| Some((self.patterns.get(&path[..cut])?, &path[cut..])));
+        found
+            .take(self.patterns.len())
+            .flat_map(|(patterns, rest)| patterns.iter().map(move |(place, pattern)| (*place, &**pattern, rest)))
+    }
+
+    /// A file's path below the prefix of the first pattern that matches it, or else its base name if it is named.
+    fn below_prefix<'f>(&self, file: &'f str) -> Option<&'f str> {
+        let matching = self.patterns_over(file).filter(|(_, pattern, rest)| pattern.matches(rest));
+        let first = matching.min_by_key(|(place, ..)| *place).map(|(.., rest)| rest);
+        first.or_else(|| self.names.contains(file).then(|| split_folder(file).1))
+    }
+
+    /// Whether a glob fits a path, hidden or not.
+    fn fits(&self, path: &str) -> bool {
+        self.names.contains(path) || self.patterns_over(path).any(|(_, pattern, rest)| pattern.matcher.is_match(rest))
     }
 }
 
@@ -109,22 +146,40 @@ impl Globs {
             return Err(Diagnostic::new("invalid-glob", format!("`{glob}` leads out of the store"))
                 .with_hint("a glob starts at the store's root, with no leading `/` and no `..`"));
         }
-        if excludes {
-            self.excluded.push(matcher(glob.trim_end_matches('/'))?);
-        } else if glob.contains(SPECIAL) {
-            self.patterns.push(Pattern::new(glob)?);
-            self.written.push(glob.to_owned());
-        } else {
-            self.add_name(glob);
-        }
+        let glob = if excludes { glob.trim_end_matches('/') } else { glob };
+        let prefix = prefix_of(glob);
+        let pattern = glob.contains(SPECIAL).then(|| self.compile(&glob[prefix.len()..])).transpose();
+        let pattern = pattern.map_err(|error| {
+            Diagnostic::new("invalid-glob", format!("error parsing glob '{glob}': {}", error.kind()))
+        })?;
+        self.insert(glob, pattern, excludes);
         Ok(())
+    }
+
+    fn compile(&mut self, glob: &str) -> Result<Arc<Pattern>, globset::Error> {
+        let pattern = self.compiled.get(glob).cloned().map_or_else(|| Pattern::new(glob).map(Arc::new), Ok)?;
+        self.compiled.insert(glob.to_owned(), pattern.clone());
+        Ok(pattern)
+    }
+
+    /// Adds a glob with its pattern, or else a name.
+    fn insert(&mut self, glob: &str, pattern: Option<Arc<Pattern>>, excludes: bool) {
+        let fixed = if pattern.is_some() { prefix_of(glob) } else { glob };
+        let (index, written) = match excludes {
+            true => (&mut self.excluded, &mut self.written_exclusions),
+            false => (&mut self.included, &mut self.written),
+        };
+        match pattern {
+            Some(pattern) => index.patterns.entry(fixed.to_owned()).or_default().push((written.len(), pattern)),
+            None => drop(index.names.insert(glob.to_owned())),
+        }
+        written.push(glob.to_owned());
+        self.folders_on_the_way.extend(ancestors(fixed).filter(|_| !excludes).map(str::to_owned));
     }
 
     /// Adds one file, whatever characters its name has.
     pub fn add_name(&mut self, file: &str) {
-        self.folders_of_names.extend(ancestors(file).map(str::to_owned));
-        self.names.insert(file.to_owned());
-        self.written.push(file.to_owned());
+        self.insert(file, None, false);
     }
 
     /// The globs that include files, as written.
@@ -134,7 +189,7 @@ impl Globs {
 
     /// The globs that exclude files, without their `!`.
     pub fn excluded(&self) -> impl Iterator<Item = &str> {
-        self.excluded.iter().map(|matcher| matcher.glob().glob())
+        self.written_exclusions.iter().map(String::as_str)
     }
 
     /// Whether these globs include the files of another, as far as a few sample paths of that one tell.
@@ -150,20 +205,18 @@ impl Globs {
         let sample = |folders: &str| {
             glob.replace("**/", folders).replace("**", &format!("{folders}*")).replace('*', "\u{1}\u{2}")
         };
-        [sample(""), sample("*/*/*/")]
-            .iter()
-            .all(|file| self.names(file) || self.patterns.iter().any(|own| own.matches(file)))
+        [sample(""), sample("*/*/*/")].iter().all(|file| self.included.below_prefix(file).is_some())
     }
 
     /// Whether a file is named without a wildcard.
     pub fn names(&self, file: &str) -> bool {
-        self.names.contains(file)
+        self.included.names.contains(file)
     }
 
     /// Whether a folder can hold a match.
     pub fn enters(&self, folder: &str) -> bool {
-        (self.folders_of_names.contains(folder) || self.patterns.iter().any(|pattern| pattern.enters(folder)))
-            && !self.excluded.iter().any(|excluded| excluded.is_match(folder))
+        let has_pattern = || self.included.patterns_over(&format!("{folder}/")).any(|(_, own, rest)| own.enters(rest));
+        (self.folders_on_the_way.contains(folder) || has_pattern()) && !self.excluded.fits(folder)
     }
 
     /// Whether a file is in the set.
@@ -173,12 +226,9 @@ impl Globs {
 
     /// A matching file's path below the fixed prefix of the glob that matches it.
     pub fn below_prefix<'f>(&self, file: &'f str) -> Option<&'f str> {
-        let below = match self.patterns.iter().find(|pattern| pattern.matches(file)) {
-            Some(pattern) => file.strip_prefix(&pattern.prefix)?,
-            None => self.names(file).then(|| split_folder(file).1)?,
-        };
-        let excludes = |glob| matches_in_any_case(glob, file) || ancestors(file).any(|folder| glob.is_match(folder));
-        (!self.excluded.iter().any(excludes)).then_some(below)
+        let excludes = |path: &str| self.excluded.fits(path);
+        let is_excluded = || holds_in_any_case(file, excludes) || ancestors(file).any(excludes);
+        self.included.below_prefix(file).filter(|_| self.written_exclusions.is_empty() || !is_excluded())
     }
 
     /// A matching path for a new file whose path below the prefix is `stem`, with the first extension that fits.
@@ -199,7 +249,7 @@ impl Globs {
 
     /// The folders before each glob's first wildcard, each with its `/`.
     pub fn prefixes(&self) -> impl Iterator<Item = &str> {
-        self.written.iter().map(|glob| split_folder(glob.split(SPECIAL).next().unwrap_or_default()).0)
+        self.written.iter().map(|glob| prefix_of(glob))
     }
 }
 
@@ -227,6 +277,15 @@ mod tests {
         let globs = Globs::new(["notes/**/*.md", "!notes/drafts", "!**/README.md"]).unwrap();
         assert_eq!(globs.below_prefix("notes/a/B.MD"), Some("a/B.MD"));
         assert!(!globs.matches("notes/drafts/a.md") && !globs.matches("notes/README.MD"));
+    }
+
+    #[test]
+    fn the_first_glob_that_matches_gives_the_prefix() {
+        let globs = Globs::new(["a/b/*.md", "a/**/*.md", "a/c/*.md", "a/*.{x,y}", "!a/d/*", "!*/e"]).unwrap();
+        let below =
+            ["a/b/n.md", "a/c/n.md", "a/n.y", "a/d/n.md", "a/e/n.md", "n.md"].map(|file| globs.below_prefix(file));
+        assert_eq!(below, [Some("n.md"), Some("c/n.md"), Some("n.y"), None, None, None]);
+        assert!(Globs::new(["a/b/{"]).unwrap_err().message.contains("'a/b/{'"));
     }
 
     #[test]
