@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 
 use foldhash::HashSet;
+use rayon::prelude::*;
 use restow_document::{Map, Value};
 use restow_engine::Diagnostic;
 use restow_engine::definition::Definition;
@@ -130,7 +131,7 @@ impl Edit {
         let listings = session.list(&run)?;
         let is_record =
             |file: &&str| globs.matches(file) && !matches!(schema.collection_of(&states[store].name, file), Ok(None));
-        let matched: Vec<&str> = listings[store].iter().map(String::as_str).filter(is_record).collect();
+        let matched: Vec<&str> = listings[store].par_iter().map(String::as_str).filter(is_record).collect();
         let ignored = ignored.get_or_init(|| {
             ignored::among(session.stores[store].root(), matched.iter().copied().filter(|file| !globs.names(file)))
         });

@@ -4,7 +4,11 @@ use std::path::Path;
 
 use foldhash::{HashMap, HashSet};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use rayon::prelude::*;
 use restow_engine::globs::split_folder;
+
+/// Enough to be worth reading the rules again.
+const FILES_PER_THREAD: usize = 16_384;
 
 /// Answers for many files of one store, reading each `.gitignore` once.
 struct Rules<'r> {
@@ -52,7 +56,11 @@ impl<'r> Rules<'r> {
 }
 
 /// Those among some files of a store that git ignores.
-pub(crate) fn among<'f>(root: &'f Path, files: impl Iterator<Item = &'f str>) -> HashSet<String> {
-    let mut rules = Rules::new(root);
-    files.filter(|file| rules.is_ignored(file, false)).map(str::to_owned).collect()
+pub(crate) fn among<'f>(root: &Path, files: impl Iterator<Item = &'f str>) -> HashSet<String> {
+    let files: Vec<&str> = files.collect();
+    let ignored = files.par_chunks(FILES_PER_THREAD).flat_map_iter(|files| {
+        let mut rules = Rules::new(root);
+        files.iter().filter(move |file| rules.is_ignored(file, false)).map(|file| (*file).to_owned())
+    });
+    ignored.collect()
 }
