@@ -9,7 +9,7 @@ use crate::layout::Layout;
 use crate::lines::{Lines, bom_length};
 use crate::markdown::{self, Block, Found};
 use crate::splice::Studies;
-use crate::{Error, Format, FrontMatter, MAX_DOCUMENT_BYTES, MAX_LINE_BYTES, Origin, Syntax, Value, json, toml, yaml};
+use crate::{Error, Format, FrontMatter, Origin, Syntax, Value, json, toml, yaml};
 
 /// Turns a file's bytes into text.
 ///
@@ -46,10 +46,7 @@ impl Document {
     /// # Errors
     /// If the text is not valid in its format, or is past a limit.
     pub fn parse(text: String, syntax: &Syntax) -> Result<Self, Error> {
-        let (what, limit) = match syntax.format {
-            Format::JsonLines => ("line", MAX_LINE_BYTES),
-            _ => ("document", MAX_DOCUMENT_BYTES),
-        };
+        let (what, limit) = syntax.format.size_limit();
         if text.without_break().len() > limit {
             return Err(Problem::TooLarge { what, limit }.at(0..0));
         }

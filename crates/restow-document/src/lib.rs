@@ -14,6 +14,7 @@ mod lines;
 mod map;
 mod markdown;
 mod number;
+mod postpone;
 mod rewrite;
 mod serde;
 mod splice;

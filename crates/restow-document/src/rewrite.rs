@@ -66,6 +66,24 @@ impl Document {
         }))
     }
 
+    /// The text that [`Self::rewrite`] gives for a new root, for a caller that needs no tree of it.
+    ///
+    /// The text is read back and compared all the same, but far more quickly. That works only for JSON with nothing
+    /// doubtful in it: where this gives `None`, use `rewrite`.
+    pub fn rewrite_text(&self, root: &Value) -> Option<String> {
+        let syntax = self.syntax();
+        let is_json = matches!(syntax.format, Format::Json | Format::JsonLines) && self.warnings().is_empty();
+        if !is_json || root.is_same(self.root()) || root.is_deeper_than(MAX_DEPTH) {
+            return None;
+        }
+        let job = Job { root, body: "", syntax, source: Some(self), is_edit: true, through_aliases: false };
+        let mut out = String::with_capacity(self.text().len() + 64);
+        job.write(&mut out, false).ok()?;
+        let is_right = out.len() <= syntax.format.size_limit().1
+            && json::reads_as(out.onward(bom_length(&out)), syntax.format, root);
+        is_right.then_some(out)
+    }
+
     /// Spells a new record. What came from `source` keeps its comments and, in the same format, its layout.
     ///
     /// # Errors
@@ -76,7 +94,7 @@ impl Document {
     }
 
     /// Whether what surrounds the data, such as its fences, is right for a syntax.
-    fn has_frame_of(&self, syntax: &Syntax) -> bool {
+    pub(crate) fn has_frame_of(&self, syntax: &Syntax) -> bool {
         let Some(block) = &self.block else {
             let formats = (self.syntax().format, syntax.format);
             return formats.0 == formats.1 || formats == (Format::Json, Format::Jsonc);

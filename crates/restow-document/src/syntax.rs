@@ -36,6 +36,14 @@ impl Format {
         EXTENSIONS.iter().find(|(known, _)| known.eq_ignore_ascii_case(extension)).map(|&(_, format)| format)
     }
 
+    /// What a record is called, and how many bytes it may have.
+    pub(crate) fn size_limit(self) -> (&'static str, usize) {
+        match self {
+            Self::JsonLines => ("line", crate::MAX_LINE_BYTES),
+            _ => ("document", crate::MAX_DOCUMENT_BYTES),
+        }
+    }
+
     /// The format's name, for messages.
     pub fn name(self) -> &'static str {
         match self {

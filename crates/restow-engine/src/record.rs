@@ -196,6 +196,14 @@ impl<'a> Record<'a> {
         self.document().map_or("", |document| document.text())
     }
 
+    /// Its text, with no copy unless another record shares it.
+    pub(crate) fn into_text(self) -> String {
+        match self.text {
+            Source::Own(document, _) => Arc::unwrap_or_clone(document).into_text(),
+            Source::Borrowed(_) => String::new(),
+        }
+    }
+
     /// Its collection in the schema that is asked first.
     pub(crate) fn definition(&self) -> Option<&'a Collection> {
         self.schemas.near.collection(&self.collection)
@@ -232,7 +240,7 @@ impl<'a> Record<'a> {
 
     /// The nodes that a path inside the record matches.
     pub fn find(&self, segments: &[Segment]) -> Vec<(Match, Value)> {
-        if Pseudo::at(segments).is_some() {
+        if segments.iter().all(|segment| segment.key().is_some()) {
             let keys: Vec<Text> = segments.iter().filter_map(Segment::key).cloned().collect();
             return self.get(&keys).map(|value| (Match { keys, captures: Vec::new() }, value)).into_iter().collect();
         }
@@ -419,6 +427,23 @@ impl<'a> Record<'a> {
         };
         rendered
             .map_err(|error| self.blame_span(error.span(), Diagnostic::new(error.code(), &error).or_hint(error.hint())))
+    }
+
+    /// Whether the changes of the migration that is under way can be written along with those of the next.
+    pub(crate) fn can_postpone_text(&self) -> bool {
+        self.document_in_place().is_some_and(|document| document.can_postpone(&self.old, &self.data))
+    }
+
+    /// The text that [`Self::render`] would give, where that can be had without its tree.
+    pub(crate) fn render_text(&self) -> Option<String> {
+        self.document_in_place()?.rewrite_text(&self.data)
+    }
+
+    /// Its document, if nothing but the data is to change.
+    fn document_in_place(&self) -> Option<&Document> {
+        let Source::Own(document, read) = &self.text else { return None };
+        let keeps_syntax = self.syntax().is_ok_and(|syntax| std::ptr::eq(syntax, *read) || syntax == *read);
+        (keeps_syntax && self.new_body.is_none()).then_some(document)
     }
 
     /// Goes on from text that [`Self::render`] gave.

@@ -26,6 +26,12 @@ pub(crate) fn value_length(text: &str) -> Result<usize, Error> {
     Ok(reader.at)
 }
 
+/// Whether the text reads as exactly this value, with its keys in order and its numbers as spelled. It builds no tree.
+pub(crate) fn reads_as(text: &str, format: Format, value: &Value) -> bool {
+    let mut reader = Reader { text, at: 0, format, layout: () };
+    reader.expect(value, 0).is_some() && reader.skip_trivia().is_ok() && reader.at == text.len()
+}
+
 /// Whether what follows a `{` is the `}` or a key and its colon.
 pub(crate) fn starts_like_object(inside: &str) -> bool {
     let inside = inside.trim_ascii_start();
@@ -36,11 +42,11 @@ pub(crate) fn starts_like_object(inside: &str) -> bool {
             && inside.onward(reader.at).trim_ascii_start().starts_with(':')
 }
 
-struct Reader<'a> {
+struct Reader<'a, L = Layout> {
     text: &'a str,
     at: usize,
     format: Format,
-    layout: Layout,
+    layout: L,
 }
 
 impl<'a> Reader<'a> {
@@ -48,6 +54,137 @@ impl<'a> Reader<'a> {
         Self { text, at: 0, format, layout: Layout::new(text.len()) }
     }
 
+    fn item(&mut self, parent: NodeId, depth: usize) -> Result<Value, Error> {
+        self.value(Node { head: Span::new(self.at, self.at), parent, ..Node::default() }, depth)
+    }
+
+    #[inline(always)]
+    fn value(&mut self, node: Node, depth: usize) -> Result<Value, Error> {
+        let start = self.at;
+        let data = match self.peek() {
+            b'{' | b'[' => return self.collection(node, depth),
+            b'"' => Data::String(self.string()?),
+            b't' => self.word("true", Data::Bool(true))?,
+            b'f' => self.word("false", Data::Bool(false))?,
+            b'n' => self.word("null", Data::Null)?,
+            _ => {
+                let number =
+                    Number::parse_prefix(self.text.onward(start)).ok_or_else(|| self.invalid("expected a value"))?;
+                self.at += number.as_str().len();
+                Data::Number(number)
+            }
+        };
+        let id = self.layout.push(Node { value: Span::new(start, self.at), style: Style::Plain, ..node });
+        Ok(self.layout.value(id, data))
+    }
+
+    #[inline(never)]
+    fn collection(&mut self, node: Node, depth: usize) -> Result<Value, Error> {
+        if depth == MAX_DEPTH {
+            return Err(Problem::TooDeep.at_char(self.text, self.at));
+        }
+        let (start, is_object) = (self.at, self.peek() == b'{');
+        let close = if is_object { b'}' } else { b']' };
+        let id = self.layout.push(Node { style: Style::Flow, ..node });
+        let (mut entries, mut items) = (Vec::with_capacity(if is_object { 8 } else { 0 }), Vec::new());
+        self.at += 1;
+        self.skip_trivia()?;
+        while self.peek() != close {
+            if is_object {
+                entries.push(self.entry(id, depth + 1)?);
+            } else {
+                items.push(self.item(id, depth + 1)?);
+            }
+            self.separator(close)?;
+        }
+        self.at += 1;
+        self.layout.update(id, |node| node.value = Span::new(start, self.at));
+        let data = match is_object {
+            true => Data::Map(self.layout.map(id, entries)),
+            false => Data::List(items.into()),
+        };
+        Ok(self.layout.value(id, data))
+    }
+
+    fn entry(&mut self, parent: NodeId, depth: usize) -> Result<Entry, Error> {
+        let start = self.at;
+        if self.peek() != b'"' {
+            return Err(self.invalid("expected a key in double quotes"));
+        }
+        let name = self.string()?;
+        let key = Span::new(start, self.at);
+        self.skip_trivia()?;
+        if self.peek() != b':' {
+            return Err(self.invalid("expected `:`"));
+        }
+        self.at += 1;
+        let head = Span::new(start, self.at);
+        self.skip_trivia()?;
+        Ok(Entry::read(name, self.value(Node { head, key, parent, ..Node::default() }, depth)?))
+    }
+}
+
+/// Each of these reads what it is given, or gives up with None.
+impl Reader<'_, ()> {
+    fn expect(&mut self, value: &Value, depth: usize) -> Option<()> {
+        self.skip_trivia().ok()?;
+        match &value.data {
+            Data::Null => self.expect_text("null"),
+            Data::Bool(flag) => self.expect_text(if *flag { "true" } else { "false" }),
+            Data::Number(number) if number.is_finite() => self.expect_text(number.as_str()),
+            Data::String(text) => self.expect_string(text),
+            Data::List(items) if depth < MAX_DEPTH => {
+                self.expect_members(*b"[]", items.iter(), |reader, item| reader.expect(item, depth + 1))
+            }
+            Data::Map(map) if depth < MAX_DEPTH => self.expect_members(*b"{}", map.iter(), |reader, entry| {
+                reader.skip_trivia().ok()?;
+                reader.expect_string(&entry.key)?;
+                reader.expect_mark(b':')?;
+                reader.expect(&entry.value, depth + 1)
+            }),
+            _ => None,
+        }
+    }
+
+    fn expect_members<T>(
+        &mut self,
+        [open, close]: [u8; 2],
+        members: impl Iterator<Item = T>,
+        mut expect: impl FnMut(&mut Self, T) -> Option<()>,
+    ) -> Option<()> {
+        self.expect_mark(open)?;
+        for (at, member) in members.enumerate() {
+            if at > 0 {
+                self.expect_mark(b',')?;
+            }
+            expect(self, member)?;
+        }
+        self.expect_mark(close)
+    }
+
+    #[inline]
+    fn expect_mark(&mut self, mark: u8) -> Option<()> {
+        self.skip_trivia().ok()?;
+        (self.peek() == mark).then(|| self.at += 1)
+    }
+
+    /// If more of a number or a word follows, the mark that is expected next is missing.
+    fn expect_text(&mut self, text: &str) -> Option<()> {
+        self.text.onward(self.at).starts_with(text).then(|| self.at += text.len())
+    }
+
+    #[inline]
+    fn expect_string(&mut self, text: &str) -> Option<()> {
+        (self.peek() == b'"').then(|| self.at += 1)?;
+        let run = self.literal_run();
+        match self.peek() {
+            b'"' => (run == text).then(|| self.at += 1),
+            _ => (self.escaped_string(run).ok()? == text).then_some(()),
+        }
+    }
+}
+
+impl<'a, L> Reader<'a, L> {
     #[cold]
     fn invalid(&self, reason: &str) -> Error {
         let reason = if self.at < self.text.len() { reason.to_owned() } else { format!("{reason}, but the text ends") };
@@ -86,64 +223,12 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn item(&mut self, parent: NodeId, depth: usize) -> Result<Value, Error> {
-        self.value(Node { head: Span::new(self.at, self.at), parent, ..Node::default() }, depth)
-    }
-
-    #[inline(always)]
-    fn value(&mut self, node: Node, depth: usize) -> Result<Value, Error> {
-        let start = self.at;
-        let data = match self.peek() {
-            b'{' | b'[' => return self.collection(node, depth),
-            b'"' => Data::String(self.string()?),
-            b't' => self.word("true", Data::Bool(true))?,
-            b'f' => self.word("false", Data::Bool(false))?,
-            b'n' => self.word("null", Data::Null)?,
-            _ => {
-                let number =
-                    Number::parse_prefix(self.text.onward(start)).ok_or_else(|| self.invalid("expected a value"))?;
-                self.at += number.as_str().len();
-                Data::Number(number)
-            }
-        };
-        let id = self.layout.push(Node { value: Span::new(start, self.at), style: Style::Plain, ..node });
-        Ok(self.layout.value(id, data))
-    }
-
     fn word(&mut self, word: &str, data: Data) -> Result<Data, Error> {
         if !self.text.onward(self.at).starts_with(word) {
             return Err(self.invalid("expected a value"));
         }
         self.at += word.len();
         Ok(data)
-    }
-
-    #[inline(never)]
-    fn collection(&mut self, node: Node, depth: usize) -> Result<Value, Error> {
-        if depth == MAX_DEPTH {
-            return Err(Problem::TooDeep.at_char(self.text, self.at));
-        }
-        let (start, is_object) = (self.at, self.peek() == b'{');
-        let close = if is_object { b'}' } else { b']' };
-        let id = self.layout.push(Node { style: Style::Flow, ..node });
-        let (mut entries, mut items) = (Vec::with_capacity(if is_object { 8 } else { 0 }), Vec::new());
-        self.at += 1;
-        self.skip_trivia()?;
-        while self.peek() != close {
-            if is_object {
-                entries.push(self.entry(id, depth + 1)?);
-            } else {
-                items.push(self.item(id, depth + 1)?);
-            }
-            self.separator(close)?;
-        }
-        self.at += 1;
-        self.layout.update(id, |node| node.value = Span::new(start, self.at));
-        let data = match is_object {
-            true => Data::Map(self.layout.map(id, entries)),
-            false => Data::List(items.into()),
-        };
-        Ok(self.layout.value(id, data))
     }
 
     fn separator(&mut self, close: u8) -> Result<(), Error> {
@@ -159,23 +244,6 @@ impl<'a> Reader<'a> {
             return Err(Problem::NeedsJsonc("trailing commas").at(comma..comma + 1));
         }
         Ok(())
-    }
-
-    fn entry(&mut self, parent: NodeId, depth: usize) -> Result<Entry, Error> {
-        let start = self.at;
-        if self.peek() != b'"' {
-            return Err(self.invalid("expected a key in double quotes"));
-        }
-        let name = self.string()?;
-        let key = Span::new(start, self.at);
-        self.skip_trivia()?;
-        if self.peek() != b':' {
-            return Err(self.invalid("expected `:`"));
-        }
-        self.at += 1;
-        let head = Span::new(start, self.at);
-        self.skip_trivia()?;
-        Ok(Entry::read(name, self.value(Node { head, key, parent, ..Node::default() }, depth)?))
     }
 
     #[inline(always)]
@@ -250,5 +318,21 @@ impl<'a> Reader<'a> {
     fn code_unit(&self, at: usize) -> Option<u16> {
         let digits = self.text.onward(at).strip_prefix("\\u")?.get(..4)?;
         u16::from_str_radix(digits, 16).ok().filter(|_| !digits.starts_with('+'))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_text_reads_as_a_value_only_if_nothing_differs() {
+        let value = read(r#"{"a":[1,"é\n",null],"b":{}}"#, Format::Json).unwrap().0;
+        assert!(reads_as(" { \"a\": [1, \"\\u00e9\\n\", null], \"b\": { } }\n", Format::Json, &value));
+        let text = value.to_json();
+        let slips = [("1", "12"), ("1", "1.0"), ("null", "null,"), ("null", "nulls"), ("é", "e"), ("\\n", "\n")];
+        for (from, to) in slips.into_iter().chain([("{}", "[]"), ("}}", "}}}"), ("}}", "},\"b\":{}}"), (":", "")]) {
+            assert!(!reads_as(&text.replace(from, to), Format::Json, &value), "{to}");
+        }
     }
 }

@@ -89,6 +89,7 @@ pub(crate) struct Studies {
     pub(crate) comments: OnceLock<Comments>,
     pub(crate) yaml_habits: OnceLock<yaml::Habits>,
     pub(crate) json_habits: OnceLock<json::Habits>,
+    pub(crate) has_tidy_lines: OnceLock<bool>,
 }
 
 /// The document whose text a writer may copy.

@@ -12,5 +12,6 @@ mod template;
 mod write;
 
 pub(crate) use alias::count_tags;
+pub(crate) use scalar::is_plain_string;
 pub(crate) use template::read;
 pub(crate) use write::{Habits, create, rewrite};

@@ -78,6 +78,11 @@ fn is_printable(character: char) -> bool {
     !character.is_control() && !matches!(character, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }
 
+/// Whether a string is written without quotes wherever it stands.
+pub(crate) fn is_plain_string(text: &str) -> bool {
+    can_be_plain(text, Context::Flow)
+}
+
 fn can_be_plain(text: &str, context: Context) -> bool {
     let starts_well = match text.as_bytes() {
         [] | [b'-'] | [b'-', b' ', ..] | [b'-', b'-', b'-', ..] | [b'.', b'.', b'.', ..] | b"<<" | b"=" => false,

@@ -256,3 +256,78 @@ fn lines_outside_the_edited_entry_stay() {
         Ok(())
     });
 }
+
+/// A change that may well be postponed. Names and values are few, so that changes meet and undo each other.
+fn small_change(rng: &mut Rng, read: &Value, root: &mut Value) {
+    let route = rng.choice(routes(root)).unwrap();
+    let key = rng.choice(["a", "b", "k1_", "k2_", "k3_", "no", "x y"]).unwrap();
+    let value = match rng.u8(..8) {
+        0 => new_value(rng, 1),
+        1 => Some(&route)
+            .filter(|route| routes(read).contains(route))
+            .map_or(Value::default(), |route| crate::script::detached(at(&mut read.clone(), route))),
+        _ => crate::script::value(rng.choice(["1", "31", "true", "x", "other", "a b", "'5'", "1.50"]).unwrap()),
+    };
+    match rng.u8(..9) {
+        0 => mutate(rng, root),
+        1 => _ = take(root, &route),
+        2 | 3 => put(rng, at(root, &route[..route.len().saturating_sub(1)]), Entry::new(key, value)),
+        4 | 5 => at(root, &route).assign(value),
+        _ => replace_entry(root, &route, |mut entry| {
+            entry.key = key.into();
+            entry
+        }),
+    }
+}
+
+#[test]
+fn postponed_edits_give_the_bytes_of_edits_written_one_by_one() {
+    let postponed = std::cell::Cell::new(0);
+    for_all(|rng, document| {
+        let is_entry = |line: &&str| !line.trim().is_empty() && !line.trim().starts_with('#');
+        let tidied = document.text().split_inclusive('\n').filter(is_entry).collect();
+        let tidied = Document::parse(tidied, document.syntax()).ok().filter(|_| rng.bool());
+        let document = tidied.as_ref().unwrap_or(document);
+        let (mut ahead, mut stepwise, mut steps) = (document.root().clone(), document.clone(), String::new());
+        for _ in 0..24 {
+            let [mut after, mut step] = [ahead.clone(), stepwise.root().clone()];
+            let (seed, count) = (rng.u64(..), rng.usize(1..3));
+            for root in [&mut after, &mut step] {
+                let mut rng = Rng::with_seed(seed);
+                (0..count).for_each(|_| small_change(&mut rng, document.root(), root));
+            }
+            if !document.can_postpone(&ahead, &after) {
+                continue;
+            }
+            ahead = after;
+            let text_of = |document: &Document, root| match write(document, root) {
+                Ok(rewritten) => Ok(rewritten.map_or_else(|| document.clone(), |rewritten| rewritten.document)),
+                Err(error) => Err(error.to_string()),
+            };
+            stepwise = text_of(&stepwise, &step)?;
+            steps += &format!("{:?}\n", stepwise.text());
+            let together = text_of(document, &ahead)?;
+            let is_right = together.text() == stepwise.text()
+                && *stepwise.root() == ahead
+                && stepwise.root().to_json() == ahead.to_json();
+            require(is_right, &format!("{:?}\n{steps}together", document.text()), together.text())?;
+            postponed.set(postponed.get() + usize::from(together.text() != document.text()));
+        }
+        Ok(())
+    });
+    assert!(postponed.get() > 1000, "only {} edits were postponed", postponed.get());
+}
+
+#[test]
+fn the_text_alone_is_that_of_the_whole_rewrite() {
+    let quick = std::cell::Cell::new(0);
+    for_all(|rng, document| {
+        let mut root = document.root().clone();
+        (0..rng.usize(1..5)).for_each(|_| mutate(rng, &mut root));
+        let Some(text) = document.rewrite_text(&root) else { return Ok(()) };
+        quick.set(quick.get() + 1);
+        let whole = write(document, &root).map_err(|error| error.to_string())?;
+        require(whole.as_ref().map_or(document, |whole| &whole.document).text() == text, "another text", &text)
+    });
+    assert!(quick.get() > 100, "only {} texts were had alone", quick.get());
+}

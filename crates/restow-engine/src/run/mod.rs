@@ -5,6 +5,7 @@ mod identify;
 mod memory;
 mod outcome;
 pub(crate) mod pieces;
+mod sequence;
 mod step;
 mod stream;
 mod tally;

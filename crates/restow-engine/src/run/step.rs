@@ -57,7 +57,8 @@ impl<'a> Step<'a> {
     pub(crate) fn enter(&self, run: &Run<'a>, record: &mut Record<'a>, version: usize) -> Edited<bool> {
         let Some(migration) = self.migration else {
             return match &run.task {
-                Task::Edit(edit) if (edit.selects)(&record.place.file) => {
+                // Only a graph reads files that the edit is not meant for.
+                Task::Edit(edit) if !run.needs_graph || (edit.selects)(&record.place.file) => {
                     Bindings::new(record, &Isolated).test(edit.condition)
                 }
                 _ => Ok(false),

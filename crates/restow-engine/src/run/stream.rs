@@ -6,11 +6,12 @@ use rayon::prelude::*;
 use restow_document::Format;
 
 use super::pieces::{Chunk, Chunker, decode, pieces};
+use super::sequence::{Progress, advance};
 use super::{Claims, FileRef, Host, Run, Tally, Task, render};
 use crate::bindings::Isolated;
 use crate::diagnostic::refuse;
 use crate::links::{Site, SiteFile};
-use crate::migrate::{Fate, Operator, Preserved};
+use crate::migrate::Fate;
 use crate::record::{Place, Record, Schemas};
 use crate::validate::is_mendable;
 use crate::{Checked, Diagnostic};
@@ -44,10 +45,9 @@ struct Stream<'a> {
 }
 
 /// What becomes of a record's text.
-#[expect(clippy::large_enum_variant, reason = "it lives for one record, and a box would cost an allocation")]
-enum Output<'a> {
+enum Output {
     Same,
-    Changed(Record<'a>),
+    Changed(String),
     Removed,
 }
 
@@ -133,16 +133,13 @@ impl<'a> Stream<'a> {
         let (mut output, mut offset) = (None::<String>, 0);
         for (piece, place) in pieces(text, claims.format(), start) {
             let result = place.map_or(Ok(Output::Same), |place| self.record(file, claims, place, piece, tally));
-            let new = tally.note(result).unwrap_or(Output::Same);
-            let new = match &new {
-                Output::Same => piece,
-                Output::Changed(record) => record.text(),
-                Output::Removed => "",
-            };
-            if output.is_none() && !std::ptr::eq(new, piece) {
-                output.insert(String::with_capacity(text.len() + text.len() / 8 + 64)).push_str(&text[..offset]);
+            let start = || String::with_capacity(text.len() + text.len() / 8 + 64) + &text[..offset];
+            match tally.note(result).unwrap_or(Output::Same) {
+                Output::Same => output.iter_mut().for_each(|output| output.push_str(piece)),
+                Output::Changed(new) if piece.len() == text.len() => return Some(new),
+                Output::Changed(new) => output.get_or_insert_with(start).push_str(&new),
+                Output::Removed => _ = output.get_or_insert_with(start),
             }
-            output.iter_mut().for_each(|output| output.push_str(new));
             offset += piece.len();
         }
         output
@@ -155,37 +152,34 @@ impl<'a> Stream<'a> {
         place: Place,
         text: &str,
         tally: &mut Tally,
-    ) -> Checked<Output<'a>> {
+    ) -> Checked<Output> {
         let run = self.run;
         let (mut record, first_version) = claims.read(place, text)?;
         run.admit(&record, file.store, first_version, tally)?;
         let (known, fatal): (Vec<_>, _) =
             run.check(&record, &Isolated).into_iter().partition(|problem| run.is_one_off() && is_mendable(problem));
         refuse(fatal)?;
-        let (mut version, mut is_changed) = (first_version, false);
-        for step in &run.steps {
-            if step.enter(run, &mut record, version)? {
-                let preserved = Preserved::of(&record, step.preserve());
-                let is_kept = Operator::new(step, &Isolated, tally).run(&mut record, 0..usize::MAX)? == Fate::Kept;
-                if is_kept {
-                    step.leave(&mut record)?;
-                    is_changed |= render(&mut record, tally)?;
-                }
-                refuse(preserved.violations(&record, is_kept))
-                    .inspect_err(|_| self.host.reject(file, record.text()))?;
-                if !is_kept {
-                    tally.counts.removed += 1;
-                    return Ok(Output::Removed);
-                }
-            }
-            version = step.after(version);
+        let reject = |record: &Record<'_>| self.host.reject(file, record.text());
+        let Progress { version, mut is_changed, fate, is_unwritten } =
+            advance(run, &mut record, first_version, tally, reject)?;
+        if fate == Fate::Removed {
+            tally.counts.removed += 1;
+            return Ok(Output::Removed);
         }
-        record.schemas = Schemas::only(run.schema(version));
+        let target = Schemas::only(run.schema(version));
+        if is_unwritten {
+            if let Some(new) = known.is_empty().then(|| self.final_text(&mut record, target)).flatten() {
+                tally.counts.changed += usize::from(new != text);
+                return Ok(if new == text { Output::Same } else { Output::Changed(new) });
+            }
+            is_changed |= render(&mut record, tally)?;
+        }
+        record.schemas = target;
         if is_changed || !std::ptr::eq(run.schema(version), run.schema(first_version)) {
             let is_known = |problem: &Diagnostic| known.iter().any(|old| old.message == problem.message);
             let (remaining, new): (Vec<_>, _) = run.check(&record, &Isolated).into_iter().partition(is_known);
             tally.warnings.extend(remaining);
-            refuse(run.of_result(new)).inspect_err(|_| self.host.reject(file, record.text()))?;
+            refuse(run.of_result(new)).inspect_err(|_| reject(&record))?;
         } else {
             tally.warnings.extend(known);
         }
@@ -193,8 +187,17 @@ impl<'a> Stream<'a> {
         if matches!(run.task, Task::Read { .. } | Task::Verify) {
             self.host.visit(&record);
         }
-        is_changed = is_changed && record.text() != text;
+        let is_changed = is_changed && record.text() != text;
         tally.counts.changed += usize::from(is_changed);
-        Ok(if is_changed { Output::Changed(record) } else { Output::Same })
+        Ok(if is_changed { Output::Changed(record.into_text()) } else { Output::Same })
+    }
+
+    /// The text of a valid result, if there is a quick way to it. A message would need the text's tree for its line.
+    fn final_text(&self, record: &mut Record<'a>, target: Schemas<'a>) -> Option<String> {
+        let text = self.run.writes().then(|| record.render_text())??;
+        let own = std::mem::replace(&mut record.schemas, target);
+        let is_valid = self.run.check(record, &Isolated).is_empty();
+        record.schemas = own;
+        is_valid.then_some(text)
     }
 }

@@ -86,15 +86,20 @@ impl Tally {
         total.matched += hits.matched;
     }
 
+    /// Adds the hits of another tally, which is left with none.
+    pub(crate) fn take_hits(&mut self, other: &mut Self) {
+        other.hits.drain().for_each(|(operation, hits)| self.hit(operation, hits));
+    }
+
     pub(crate) fn hits_of(&self, operation: usize) -> Hits {
         self.hits.get(&operation).copied().unwrap_or_default()
     }
 
-    pub(crate) fn add(&mut self, other: Self) {
+    pub(crate) fn add(&mut self, mut other: Self) {
+        self.take_hits(&mut other);
         self.counts.add(&other.counts);
         self.errors.extend(other.errors);
         self.warnings.extend(other.warnings);
-        other.hits.into_iter().for_each(|(operation, hits)| self.hit(operation, hits));
     }
 
     pub(crate) fn plus(mut self, other: Self) -> Self {

@@ -6,27 +6,7 @@ use restow_document::{Document, Format, Syntax, Value};
 use restow_engine::Checked;
 use restow_engine::run::Texts;
 
-use crate::support::migrate;
-
-/// SplitMix64.
-struct Random(u64);
-
-impl Random {
-    fn below(&mut self, count: usize) -> usize {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        (mixed ^ (mixed >> 31)) as usize % count
-    }
-
-    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
-        choices[self.below(choices.len())]
-    }
-}
-
-fn seeds(usual: u64) -> std::ops::Range<u64> {
-    0..std::env::var("RESTOW_TEST_SEEDS").map_or(usual, |count| count.parse().unwrap())
-}
+use crate::support::{Random, migrate, seeds};
 
 fn run(schema: &str, suffix: &str, operations: &[String], files: &Texts) -> Checked<Texts> {
     let plan = format!("from{suffix}: 1\nto{suffix}: 2\noperations: [\n  {}\n  ]\n", operations.join(",\n  "));

@@ -34,3 +34,23 @@ pub(crate) fn migrate(schemas: &[&str], migration: &str, files: &Texts) -> Check
     let (kept_ids, keyring) = (KeptIds::default(), Keyring::default());
     in_memory(&Run::new(&chain, &stores, Task::Migrate { target: 1, kept_ids: &kept_ids }, &keyring)?, files)
 }
+
+/// SplitMix64.
+pub(crate) struct Random(pub(crate) u64);
+
+impl Random {
+    pub(crate) fn below(&mut self, count: usize) -> usize {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+        (mixed ^ (mixed >> 31)) as usize % count
+    }
+
+    pub(crate) fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.below(choices.len())]
+    }
+}
+
+pub(crate) fn seeds(usual: u64) -> std::ops::Range<u64> {
+    0..std::env::var("RESTOW_TEST_SEEDS").map_or(usual, |count| count.parse().unwrap())
+}
