@@ -85,7 +85,7 @@ impl Env for Bindings<'_> {
             Variable::Record => record.data.clone(),
             Variable::Old => record.old.clone(),
             Variable::Key => record.key().map(Value::from).unwrap_or_default(),
-            Variable::Body => record.body().map(Value::from).unwrap_or_default(),
+            Variable::Body => record.body_value().unwrap_or_default(),
             Variable::File => record.place.file.clone().into(),
             Variable::Store => record.place.store.clone().into(),
         }

@@ -1,7 +1,7 @@
 //! One record while it is read or changed: its data, its place, and the text that it came from.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use restow_document::{Data, Document, Edit, Entry, Format, Origin, Rewritten, Syntax, Text, Value};
 
@@ -97,6 +97,8 @@ pub struct Record<'a> {
     pub(crate) shown: Place,
     pub(crate) through_aliases: bool,
     new_body: Option<Text>,
+    /// A copy of the body in its text, made once however often expressions read it.
+    shared_body: OnceLock<Option<Text>>,
     text: Source<'a>,
 }
 
@@ -157,7 +159,8 @@ impl<'a> Record<'a> {
 
     fn with(schemas: Schemas<'a>, collection: Text, place: Place, data: Value, text: Source<'a>) -> Self {
         let (old, shown) = (data.clone(), place.clone());
-        Self { schemas, collection, place, data, old, shown, through_aliases: false, new_body: None, text }
+        let (new_body, shared_body) = (None, OnceLock::new());
+        Self { schemas, collection, place, data, old, shown, through_aliases: false, new_body, shared_body, text }
     }
 
     /// Its fields.
@@ -178,6 +181,11 @@ impl<'a> Record<'a> {
     /// The text after a Markdown record's front matter.
     pub fn body(&self) -> Option<&str> {
         self.new_body.as_deref().or_else(|| self.document()?.body())
+    }
+
+    pub(crate) fn body_value(&self) -> Option<Value> {
+        let shared = || self.shared_body.get_or_init(|| self.body().map(Text::from)).clone();
+        self.new_body.clone().or_else(shared).map(Value::from)
     }
 
     /// Its key: a field, or else its path below the glob's fixed prefix, without the extension.
@@ -223,7 +231,7 @@ impl<'a> Record<'a> {
     /// The value at some keys, `$body`, `$file` and `$store` included.
     pub fn get(&self, keys: &[Text]) -> Option<Value> {
         match Pseudo::of(keys) {
-            Some(Pseudo::Body) => self.new_body.clone().map(Value::from).or_else(|| self.body().map(Value::from)),
+            Some(Pseudo::Body) => self.body_value(),
             Some(Pseudo::File) => Some(self.place.file.clone().into()),
             Some(Pseudo::Store) => Some(self.place.store.clone().into()),
             None => path::lookup(&self.data, keys).cloned(),
@@ -449,7 +457,7 @@ impl<'a> Record<'a> {
     /// Goes on from text that [`Self::render`] gave.
     pub(crate) fn adopt(&mut self, document: Document, syntax: &'a Syntax) {
         self.data = document.root().clone();
-        (self.new_body, self.through_aliases) = (None, false);
+        (self.new_body, self.shared_body, self.through_aliases) = (None, OnceLock::new(), false);
         self.text = Source::Own(Arc::new(document), syntax);
     }
 

@@ -48,19 +48,20 @@ impl<'a> Claims<'a> {
     /// None if no version that matters has the file in a collection.
     pub(crate) fn on(run: &'a Run<'a>, store: usize, file: &str) -> Edited<Option<Self>> {
         let store = &run.stores[store];
-        let (mut all, mut previous) = (Vec::new(), None::<(&Schema, Option<&Collection>)>);
+        let (mut all, mut previous) = (Vec::new(), None::<(&Schema, Option<Claim<'a>>)>);
         for version in run.versions_of(store) {
             let schema = run.schema(version);
-            let claimant = match previous {
-                Some((same, claimant)) if std::ptr::eq(same, schema) => claimant,
-                _ => schema.collection_of(&store.name, file)?,
+            let claim = match previous {
+                Some((same, claim)) if std::ptr::eq(same, schema) => claim.map(|claim| Claim { version, ..claim }),
+                _ => {
+                    let claimant = schema.collection_of(&store.name, file)?;
+                    let claim =
+                        claimant.map(|own| own.syntax(file).map(|syntax| Claim { version, collection: own, syntax }));
+                    claim.transpose().map_err(|problem| problem.at(Location::in_store(&store.name, file)))?
+                }
             };
-            previous = Some((schema, claimant));
-            if let Some(collection) = claimant {
-                let syntax =
-                    collection.syntax(file).map_err(|problem| problem.at(Location::in_store(&store.name, file)))?;
-                all.push(Claim { version, collection, syntax });
-            }
+            previous = Some((schema, claim));
+            all.extend(claim);
         }
         let home = all.iter().find(|claim| claim.version >= store.version).or(all.last()).copied();
         Ok(home.map(|home| Self { run, store, all, home }))
