@@ -211,6 +211,19 @@ fn beside_a_configured_store_an_edit_stays_outside_it_and_can_be_undone() {
 }
 
 #[test]
+fn entry_that_moves_into_its_own_child_has_its_comments_once() {
+    let sandbox = Sandbox::new([
+        ("a.yaml", "a: # c\n  - 1 # d\nb: 2\n"),
+        ("a.jsonc", "{\n  \"a\": 1, // c\n  \"b\": 2\n}\n"),
+        ("a.toml", "a = 1 # c\nb = 2\n"),
+    ]);
+    sandbox.ok(&["edit", ".", "--rename", "a=a/x"]);
+    assert_eq!(sandbox.read("a.yaml"), "a:\n  x: # c\n    - 1 # d\nb: 2\n");
+    assert_eq!(sandbox.read("a.jsonc"), "{\n  \"a\": {\n    \"x\": 1 // c\n  },\n  \"b\": 2\n}\n");
+    assert_eq!(sandbox.read("a.toml"), "a.x = 1 # c\nb = 2\n");
+}
+
+#[test]
 fn habits_from_other_tools_are_caught() {
     let sandbox = Sandbox::new([("a.yaml", "draft: true\nauthor: { name: Ada }\n")]);
     for (arguments, hint) in [

@@ -129,7 +129,8 @@ fn pair_entries(layout: &Layout, olds: &[Old<'_>], news: &[New<'_>]) -> Vec<Opti
     pair(&mut |new| at_origin(new.origin));
     pair(&mut |new| {
         let keys = keys.get_or_insert_with(|| olds.iter().enumerate().map(|(at, old)| (old.key, at)).collect());
-        keys.get(&new.key).copied().filter(|_| is_unplaced(new))
+        // An entry that has moved into its own child takes its text along, and its new parent has none.
+        keys.get(&new.key).copied().filter(|&at| is_unplaced(new) && at_origin(new.innermost().origin) != Some(at))
     });
     pair(&mut |new| at_origin(new.value.origin).filter(|_| is_unplaced(new)));
     partners
