@@ -23,10 +23,21 @@ const PATIENCE: Duration = Duration::from_secs(1);
 struct Look {
     has_colour: bool,
     is_terminal: bool,
+    /// Only git's headers can tell of a rename. Without them, `git apply` works from any folder of a repository.
+    has_git_headers: bool,
+}
+
+fn plain_look(proposal: &Proposal<'_>) -> Look {
+    let has_git_headers = proposal
+        .changes()
+        .iter()
+        .any(|change| change.old_path().zip(change.new_path()).is_some_and(|(old, new)| old != new));
+    Look { has_git_headers, ..Look::default() }
 }
 
 pub(crate) fn text(proposal: &Proposal<'_>) -> restow::Result<String> {
-    proposal.changes().par_iter().map(|change| of_file(change, Look::default())).collect()
+    let look = plain_look(proposal);
+    proposal.changes().par_iter().map(|change| of_file(change, look)).collect()
 }
 
 pub(crate) fn print(proposal: &Proposal<'_>) -> restow::Result<()> {
@@ -34,6 +45,7 @@ pub(crate) fn print(proposal: &Proposal<'_>) -> restow::Result<()> {
     let look = Look {
         has_colour: anstream::AutoStream::choice(&output) != ColorChoice::Never,
         is_terminal: output.is_terminal(),
+        ..plain_look(proposal)
     };
     proposal.changes().chunks(FILES_AT_ONCE).try_for_each(|changes| {
         let text: restow::Result<String> = changes.par_iter().map(|change| of_file(change, look)).collect();
@@ -70,12 +82,16 @@ fn of_file(change: &FileChange<'_>, look: Look) -> restow::Result<String> {
         return Ok(String::new());
     };
     let (a, b, mut output) = (quoted(&format!("a/{from}")), quoted(&format!("b/{to}")), String::new());
-    let mut header = vec![format!("diff --git {a} {b}")];
+    // `patch` cannot tell two names with spaces apart unless they are in quotes.
+    let spaced =
+        |name: &str| if name.contains(' ') && !name.starts_with('"') { format!("\"{name}\"") } else { name.to_owned() };
+    let mut header = vec![format!("diff --git {} {}", spaced(&a), spaced(&b))];
     header.extend(old.is_none().then(|| "new file mode 100644".to_owned()));
     header.extend(new.is_none().then(|| "deleted file mode 100644".to_owned()));
     if from != to {
         header.extend([format!("rename from {}", quoted(from)), format!("rename to {}", quoted(to))]);
     }
+    header.retain(|_| look.has_git_headers);
     let contents = change.contents()?;
     let texts = contents.as_ref().and_then(|(old, new)| str::from_utf8(old).ok().zip(str::from_utf8(new).ok()));
     let name = |name: &str, is_there: bool| match is_there {
@@ -84,7 +100,7 @@ fn of_file(change: &FileChange<'_>, look: Look) -> restow::Result<String> {
     };
     match (&contents, texts) {
         (Some((old, new)), _) if old == new => {}
-        (None, _) => header.push("(the file is too large to show)".to_owned()),
+        (None, _) => header.push(format!("Files {a} and {b} differ, and are too large to show")),
         (_, None) => header.push(format!("Binary files {a} and {b} differ")),
         _ => header.extend([format!("--- {}", name(&a, old.is_some())), format!("+++ {}", name(&b, new.is_some()))]),
     }

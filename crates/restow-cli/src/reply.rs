@@ -121,6 +121,8 @@ pub(crate) fn deliver(outcome: Outcome, as_json: bool) -> ExitCode {
             )
         }
     };
+    let has_committed =
+        reply.fields.get("dryRun") == Some(&false.into()) && reply.fields.get("files").is_some_and(|files| files != 0);
     let text = if as_json {
         let list = |problems: &[Diagnostic]| problems.iter().map(diagnostics::json).collect::<Vec<_>>();
         let status = if errors.is_empty() { "ok" } else { "error" };
@@ -141,7 +143,8 @@ pub(crate) fn deliver(outcome: Outcome, as_json: bool) -> ExitCode {
     match print(text.as_bytes()) {
         Err(problem) if status == 0 => {
             diagnostics::print_errors(&[problem]);
-            REFUSED.into()
+            // Any other status would say that the store is as it was.
+            if has_committed { ExitCode::SUCCESS } else { REFUSED.into() }
         }
         _ => status.into(),
     }

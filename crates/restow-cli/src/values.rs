@@ -43,6 +43,7 @@ pub(crate) fn value(text: &str) -> Result<Value, Diagnostic> {
         Data::String(read) if !trimmed.starts_with(['"', '\'']) && read != trimmed => {
             Err(refuse("would have its lines joined"))
         }
+        Data::Number(read) if read.as_str() != trimmed => Err(refuse(&format!("reads as the number {read}"))),
         _ => Ok(root.clone()),
     }
 }
@@ -119,6 +120,9 @@ mod tests {
             "a\nb",
             "'a' # b",
             "> quote",
+            "01234",
+            "+4412",
+            "0x1F",
         ] {
             let hint = value(typed).unwrap_err().hint.clone().unwrap();
             assert!(hint.ends_with(&quoted(typed)), "{typed}");

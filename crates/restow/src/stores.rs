@@ -48,6 +48,16 @@ pub(crate) struct Located {
 }
 
 impl Located {
+    /// Refuses a new file where the migration set or another store has its own.
+    pub(crate) fn check_free(&self, path: &str) -> Result<(), crate::lifecycle::Error> {
+        let is_taken = self.own_paths.iter().any(|own| is_within(path, own));
+        let forbidden = || crate::lifecycle::Error::ForbiddenPath {
+            path: path.into(),
+            reason: "it belongs to the migration set or to another store",
+        };
+        if is_taken { Err(forbidden()) } else { Ok(()) }
+    }
+
     pub(crate) fn root(&self) -> &Path {
         self.files.root()
     }
@@ -69,7 +79,15 @@ impl Stores {
     pub fn around(start: &Path) -> Self {
         let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
         let mut candidates = start.ancestors().take_while(|folder| Some(*folder) != home.as_deref());
-        let is_root = |folder: &&Path| [".restow", ".obsidian", ".git"].iter().any(|name| folder.join(name).exists());
+        // A run that was refused leaves just its lock, which must not move the root for later ones.
+        let is_only_a_lock = |own: PathBuf| {
+            let names = own.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());
+            own.join("lock").exists() && { names }.all(|name| name == "lock" || name == ".gitignore")
+        };
+        let is_root = |folder: &&Path| {
+            let has = |name: &str| folder.join(name).exists();
+            has(".obsidian") || has(".git") || (has(".restow") && !is_only_a_lock(folder.join(".restow")))
+        };
         candidates.find(is_root).unwrap_or(start).into()
     }
 
@@ -143,6 +161,12 @@ impl Stores {
                 own_paths,
             });
         }
+        // A store inside another is no part of that one.
+        let roots: Vec<PathBuf> = stores.iter().map(|store| store.root().to_owned()).collect();
+        for store in &mut stores {
+            let inner = roots.iter().filter_map(|root| relative(root, store.root())).filter(|path| !path.is_empty());
+            store.own_paths = store.own_paths.iter().cloned().chain(inner).collect();
+        }
         Ok(stores)
     }
 }
@@ -192,4 +216,9 @@ pub(crate) fn normalize(path: &Path) -> PathBuf {
 pub(crate) fn relative(path: &Path, root: &Path) -> Option<String> {
     let steps: Option<Vec<&str>> = path.strip_prefix(root).ok()?.iter().map(|step| step.to_str()).collect();
     Some(steps?.join("/"))
+}
+
+/// Whether a path is another, or in that folder.
+pub(crate) fn is_within(path: &str, folder: &str) -> bool {
+    folder.is_empty() || path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }

@@ -63,6 +63,9 @@ pub(crate) struct Edit {
 
 impl Edit {
     pub(super) fn run(self, context: &Context, matches: &ArgMatches) -> Outcome {
+        if self.condition.is_none() && self.remove.iter().any(|path| path == "/") {
+            return Err(Failure::usage("`--remove /` deletes whole records, and needs --where to say which"));
+        }
         let edit = restow::Edit::new(&self.globs).skip_invalid(self.skip_invalid);
         let edit = self.operations(matches)?.into_iter().fold(edit, restow::Edit::operation);
         let edit = self.condition.iter().fold(edit, restow::Edit::only_where);

@@ -120,7 +120,7 @@ error[already-exists]: `/keywords` is there already
 fn dry_run_prints_a_patch_and_writes_nothing() {
     let sandbox = Sandbox::new([("sub/a b.yaml", "x: 1\r\ntags: 2")]);
     let done = sandbox.run(&edit(&["**/*.yaml", "--dry-run"]));
-    let expected = "diff --git a/sub/a b.yaml b/sub/a b.yaml\n--- a/sub/a b.yaml\t\n+++ b/sub/a b.yaml\t\n@@ -1,2 +1,2 @@\n x: 1\r\n\
+    let expected = "--- a/sub/a b.yaml\t\n+++ b/sub/a b.yaml\t\n@@ -1,2 +1,2 @@\n x: 1\r\n\
                     -tags: 2\n\\ No newline at end of file\n+keywords: 2\n\\ No newline at end of file\n";
     assert_eq!(done.stdout, expected);
     assert_eq!(sandbox.ok(&edit(&["**/*.yaml", "--dry-run"]))["diff"], expected);
@@ -230,6 +230,8 @@ fn habits_from_other_tools_are_caught() {
         (&["--where", ".draft = false", "--remove", "draft"][..], "`==`"),
         (&["--op", "{remove: draft, where: .draft = false}"], "`==`"),
         (&["--set", ".author.name=Bob"], "write author/name"),
+        (&["--remove", ""], "the record itself"),
+        (&["--set", "=1"], "the record itself"),
         (&["--remove", "author.name"], "separated by `/`"),
     ] {
         assert!(
@@ -242,9 +244,53 @@ fn habits_from_other_tools_are_caught() {
 #[test]
 fn wrong_usage_exits_with_2() {
     let sandbox = Sandbox::new([("a.md", NOTE)]);
-    for arguments in
-        [&["edit", "a.md"][..], &["edit", "a.md", "--rename", "tags"], &["frobnicate"], &["--preset", "nope", "status"]]
-    {
+    for arguments in [
+        &["edit", "a.md"][..],
+        &["edit", "a.md", "--rename", "tags"],
+        &["frobnicate"],
+        &["edit", "a.md", "--remove", "/"],
+        &["--preset", "nope", "status"],
+    ] {
         assert_eq!(sandbox.json(arguments, 2)["errors"][0]["code"], "usage");
     }
+}
+
+#[test]
+fn store_of_another_set_is_left_out_with_a_warning() {
+    let sandbox = Sandbox::new([
+        ("a.md", NOTE),
+        ("set/restow.yaml", "tags: 1\n"),
+        ("set/b.md", NOTE),
+        ("old/.restow-version", ""),
+        ("old/c.md", NOTE),
+    ]);
+    assert_eq!(sandbox.ok(&edit(&["."]))["warnings"].as_array().unwrap().len(), 2);
+    assert_eq!((renamed(&sandbox), sandbox.read("set/restow.yaml")), (vec!["a.md".to_owned()], "tags: 1\n".to_owned()));
+    assert_eq!(sandbox.json(&edit(&["set/b.md"]), 1)["warnings"][0]["code"], "nested-store");
+    assert_eq!(sandbox.refused(&["mv", "set", "moved"])[0]["code"], "invalid-move");
+}
+
+#[test]
+fn refused_run_does_not_make_its_folder_a_store() {
+    let sandbox = Sandbox::new([("a/n.md", ""), ("b/i.md", "[[n]]")]);
+    sandbox.refused(&["rollback"]);
+    sandbox.ok(&["-C", "a", "mv", "n.md", "m.md"]);
+    assert_eq!(sandbox.read("b/i.md"), "[[n]]");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn commit_is_a_success_even_if_its_report_cannot_be_written() {
+    let sandbox = Sandbox::new([("a.md", NOTE)]);
+    let run = |arguments: &[&str]| {
+        sandbox
+            .command(crate::sandbox::RESTOW)
+            .args(arguments)
+            .stdout(std::fs::File::create("/dev/full").unwrap())
+            .output()
+            .unwrap()
+            .status
+            .code()
+    };
+    assert_eq!([run(&edit(&["a.md", "--dry-run"])), run(&edit(&["a.md"]))], [Some(1), Some(0)]);
 }

@@ -214,3 +214,36 @@ fn set_and_marker_of_format_1_still_mean_the_same() {
     sandbox.ok(&["migrate"]);
     assert_eq!([sandbox.read("store/.restow-version"), sandbox.read("store/a.md")], expected);
 }
+
+#[test]
+fn store_inside_another_is_migrated_once() {
+    let sandbox = set("stores:\n  outer: { path: ., assume-version: 1 }\n  inner: { path: sub, assume-version: 1 }\n");
+    sandbox.write("migrations/2.yaml", "from: 1\nto: 2\noperations: [{ transform: /notes/*/n, with: . + 1 }]\n");
+    sandbox.write("sub/b.yaml", "n: 1\n");
+    sandbox.ok(&["--only", "outer", "migrate"]);
+    sandbox.ok(&["migrate"]);
+    assert_eq!(sandbox.read("sub/b.yaml"), "n: 2\n");
+}
+
+#[test]
+fn schema_that_would_silently_check_nothing_is_refused() {
+    let sandbox = in_place();
+    sandbox.write("schemas/2-keywords.yaml", "collections: {}\n");
+    assert_eq!(sandbox.refused(&["status"])[0]["file"], "schemas/2-keywords.yaml");
+    std::fs::remove_file(sandbox.path("schemas/2-keywords.yaml")).unwrap();
+    let shaped = |shape: &str| {
+        sandbox.write("schemas/1.yaml", format!("collections:\n  notes: {{ files: '*.md', shape: {shape} }}\n"))
+    };
+    shaped("{ properties: { a: { items: { requird: [b] } } } }");
+    assert!(sandbox.refused(&["status"])[0]["message"].to_string().contains("`required`"));
+    shaped("{ x-order: 1, properties: { typ: { const: { requird: 1 } } } }");
+    sandbox.ok(&["status"]);
+}
+
+#[test]
+fn snapshots_elsewhere_in_a_repository_are_ignored_by_git() {
+    let sandbox = set("stores:\n  main: { path: ., assume-version: 1, backups: saved }\n");
+    sandbox.write(".git/HEAD", "");
+    sandbox.ok(&["migrate"]);
+    assert!(sandbox.read("saved/.gitignore").contains("/snapshot-*.tar\n"));
+}

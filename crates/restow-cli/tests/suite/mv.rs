@@ -101,3 +101,68 @@ fn verify_lists_broken_links_with_file_and_line() {
         .collect();
     assert_eq!(places, [("notes/b.md", 2), ("notes/b.md", 5)]);
 }
+
+#[test]
+fn unquoted_wikilink_in_front_matter_follows() {
+    let sandbox = Sandbox::new([
+        ("Note.md", ""),
+        ("a.md", "---\nup: [[Note]]\nsee:\n  - [[Note|it]]\n  - [Note]\n---\n[[Website][ref]]\n"),
+    ]);
+    assert_eq!(sandbox.ok(&["mv", "Note.md", "New name.md"])["counts"]["linksBroken"], 0);
+    assert_eq!(
+        sandbox.read("a.md"),
+        "---\nup: [[New name]]\nsee:\n  - [[New name|it]]\n  - [Note]\n---\n[[Website][ref]]\n"
+    );
+}
+
+#[test]
+fn move_in_one_vault_leaves_the_vault_beside_it_alone() {
+    let sandbox = Sandbox::new([
+        ("v/.obsidian/a", ""),
+        ("u/.obsidian/a", ""),
+        ("v/a/N.md", ""),
+        ("v/i.md", "[x](N.md)"),
+        ("u/i.md", "[[N]]"),
+        ("README.md", "[n](v/a/N.md)"),
+    ]);
+    sandbox.ok(&["mv", "v/a/N.md", "v/a/M.md"]);
+    assert_eq!(
+        ["v/i.md", "u/i.md", "README.md"].map(|page| sandbox.read(page)),
+        ["[x](M.md)", "[[N]]", "[n](v/a/M.md)"]
+    );
+}
+
+#[test]
+fn slashes_that_completion_adds_do_not_nest_a_folder() {
+    let sandbox = vault();
+    sandbox.ok(&["mv", "notes/", "new/"]);
+    assert!(sandbox.path("new/a.md").is_file());
+}
+
+#[cfg(unix)]
+#[test]
+fn link_through_a_symbolic_link_keeps_working() {
+    let sandbox = Sandbox::new([("pictures/x.png", ""), ("n/a.md", "![](../linked/x.png)")]);
+    std::os::unix::fs::symlink("pictures", sandbox.path("linked")).unwrap();
+    sandbox.ok(&["mv", "n/a.md", "a.md"]);
+    assert_eq!(sandbox.read("a.md"), "![](linked/x.png)");
+}
+
+#[test]
+fn move_out_of_a_collection_is_pointed_out_and_one_into_the_set_refused() {
+    let schema = "collections:\n  notes: { files: n/*.md }\n";
+    let sandbox = Sandbox::new([
+        ("restow.yaml", "stores:\n  main: { path: ., assume-version: 1 }\n"),
+        ("schemas/1.yaml", schema),
+        ("n/a.md", ""),
+        ("b.yaml", ""),
+    ]);
+    for flags in [&[][..], &["--dry-run"]] {
+        assert_eq!(
+            sandbox.refused(&[&["mv", "b.yaml", "migrations/9.yaml"], flags].concat())[0]["code"],
+            "forbidden-path"
+        );
+    }
+    assert_eq!(sandbox.ok(&["mv", "n", "m"])["warnings"][0]["code"], "leaves-collection");
+    assert_eq!(sandbox.ok(&["mv", "b.yaml", "b.json"])["warnings"][0]["code"], "not-converted");
+}

@@ -131,9 +131,8 @@ impl<'a> Table<'a> {
             Ok(())
         });
         let mut seen = HashSet::default();
-        let site = Site::new(files.into_iter().filter(|file| seen.insert(file.path.clone())));
-        let is_vault = self.store(store).is_some_and(|store| self.run.stores[store].is_vault);
-        self.checkpoint().map(|()| site.in_vault(is_vault))
+        let files = files.into_iter().filter(|file| seen.insert(file.path.clone()));
+        self.checkpoint().map(|()| self.run.site(self.store(store).unwrap_or_default(), files))
     }
 
     fn relink_row(

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use restow_document::Text;
 
-use super::paths::{fold, tails};
+use super::paths::{fold, is_unseen, parent, tails};
 use super::site::{FileId, SiteFile};
 
 pub(super) struct Names {
@@ -53,7 +53,8 @@ impl Names {
         let folded: Vec<Text> = files.iter().map(|file| fold(&file.path).as_ref().into()).collect();
         let mut by_tail: HashMap<Text, Namesakes> = HashMap::default();
         by_tail.reserve(files.len() * 2);
-        for (id, path) in folded.iter().enumerate() {
+        // Obsidian does not see into hidden folders.
+        for (id, path) in folded.iter().enumerate().filter(|(_, path)| !is_unseen(parent(path))) {
             for tail in tails(path) {
                 let is_whole = tail.len() == path.len();
                 by_tail

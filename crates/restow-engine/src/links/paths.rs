@@ -99,3 +99,13 @@ pub(super) fn fold(path: &str) -> Cow<'_, str> {
         path.into()
     }
 }
+
+/// Whether a path leaves the store, or has a hidden step.
+pub(super) fn is_unseen(path: &str) -> bool {
+    path.split('/').any(|step| step.starts_with('.') && !step.starts_with("..."))
+}
+
+/// Whether a folder is one that site generators serve at the root of the site that is built from `site`.
+pub(super) fn is_served_as_root(folder: &str, site: &str) -> bool {
+    parent(folder) == site && matches!(name(folder), "content" | "static" | "public")
+}

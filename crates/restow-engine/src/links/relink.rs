@@ -9,7 +9,7 @@ use super::moves::Moves;
 use super::resolve::{Base, Resolved};
 use super::scan::{self, Link};
 use super::site::{Page, Site};
-use super::{fields, forms, spelling};
+use super::{fields, forms, paths, spelling};
 
 /// Makes links follow one set of moves.
 pub struct Relinker(Moves);
@@ -136,7 +136,9 @@ impl Pass<'_> {
         };
         let is_as_good = |new: &Resolved| {
             let same_base = match (&old.base, &new.base) {
-                (Base::Root(old), Base::Root(new)) => old == new || moves.folder(old) == new,
+                (Base::Root(old), Base::Root(new)) => {
+                    old == new || moves.folder(old) == new || paths::is_served_as_root(new, old)
+                }
                 (old, new) => old == new,
             };
             same_base && new.ending == old.ending && (old.is_loose || !new.is_loose)

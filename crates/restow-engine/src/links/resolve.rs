@@ -10,7 +10,7 @@ use super::site::{FileId, Page, Site};
 pub(super) enum Target {
     File(FileId),
     Folder(Text),
-    /// A place outside the store or in a hidden folder, of which a site knows nothing.
+    /// A place outside the store, in a hidden folder or behind a symbolic link, of which a site knows nothing.
     Unlisted(Text),
 }
 
@@ -65,7 +65,7 @@ impl Site {
         let from_roots = |within: &[&str]| self.at_roots(page, within, path);
         match syntax {
             Syntax::Wiki => self.by_name(page, path),
-            Syntax::Include => beside().or_else(|| unlisted(page, path)),
+            Syntax::Include => beside().or_else(|| self.unlisted(page, path)),
             Syntax::HugoRef if paths::is_dotted(path) => beside(),
             Syntax::HugoRef => beside().or_else(|| from_roots(&[""])).or_else(|| self.by_name(page, path)),
             Syntax::JekyllLink => from_roots(&[""]),
@@ -80,7 +80,7 @@ impl Site {
                     .or_else(beside)
                     .or_else(|| is_served.then(|| self.at(page.as_folder(), path, Base::Page))?)
                     .or_else(|| self.is_vault.then(|| self.by_name(page, path))?)
-                    .or_else(|| unlisted(page, path))
+                    .or_else(|| self.unlisted(page, path))
             }
         }
     }
@@ -157,17 +157,18 @@ impl Site {
         let extensions = has_dot.then_some("").into_iter().chain(PAGE_EXTENSIONS).chain((!has_dot).then_some(""));
         extensions.into_iter().find_map(with_extension)
     }
-}
 
-fn unlisted(page: &Page<'_>, path: &str) -> Option<Resolved> {
-    let place = paths::join(page.folder, path);
-    let is_unseen = |segment: &str| segment.starts_with('.') && !segment.starts_with("...");
-    let is_unlisted = !path.starts_with('/') && place.split('/').any(is_unseen);
-    let ending = if paths::ends_as_folder(path) { Ending::Folder } else { Ending::FileName };
-    is_unlisted.then(|| Resolved {
-        target: Target::Unlisted(place.into()),
-        base: Base::Folder,
-        ending,
-        is_loose: false,
-    })
+    fn unlisted(&self, page: &Page<'_>, path: &str) -> Option<Resolved> {
+        let place = paths::join(page.folder, path);
+        let is_linked =
+            || paths::ancestors(&place).chain([place.as_str()]).any(|part| self.symbolic_links.contains(part));
+        let is_unlisted = !path.starts_with('/') && (paths::is_unseen(&place) || is_linked());
+        let ending = if paths::ends_as_folder(path) { Ending::Folder } else { Ending::FileName };
+        is_unlisted.then(|| Resolved {
+            target: Target::Unlisted(place.into()),
+            base: Base::Folder,
+            ending,
+            is_loose: false,
+        })
+    }
 }

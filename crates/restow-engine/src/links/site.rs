@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use percent_encoding::percent_decode_str;
 use restow_document::{Text, Value};
 
@@ -27,6 +27,8 @@ pub struct SiteFile {
 pub struct Site {
     pub(super) files: Vec<SiteFile>,
     pub(super) is_vault: bool,
+    /// What lies behind these is not listed.
+    pub(super) symbolic_links: HashSet<Text>,
     by_path: HashMap<Text, FileId>,
     by_address: HashMap<String, FileId>,
     /// How many files each folder holds, at any depth.
@@ -69,7 +71,16 @@ impl Site {
             }
         }
         let is_vault = folders.contains_key(".obsidian");
-        Self { files, is_vault, by_path, by_address, folders, names: OnceLock::new(), folded_folders: OnceLock::new() }
+        Self {
+            files,
+            is_vault,
+            symbolic_links: HashSet::default(),
+            by_path,
+            by_address,
+            folders,
+            names: OnceLock::new(),
+            folded_folders: OnceLock::new(),
+        }
     }
 
     /// Says that the store is an Obsidian vault, where a Markdown link too may name a file as a wikilink does.
@@ -78,6 +89,12 @@ impl Site {
     pub fn in_vault(mut self, is_vault: bool) -> Self {
         self.is_vault |= is_vault;
         self
+    }
+
+    /// Names the store's symbolic links. A relative link to or through one is taken to work.
+    #[must_use]
+    pub fn with_symbolic_links(self, paths: impl IntoIterator<Item = Text>) -> Self {
+        Self { symbolic_links: paths.into_iter().collect(), ..self }
     }
 
     /// The links of a page that lead to nothing: those in its data, then those in its body.

@@ -135,6 +135,10 @@ impl<'a> Compiler<'a> {
 
     /// The canonical form of an absolute path, in which the first two segments name records.
     pub(super) fn canonical(&self, written: &Written) -> Compiled<Path> {
+        // It is more likely an unset variable in a script than a wish to change whole records.
+        if written.text.is_empty() {
+            return Err(self.invalid(written.origin, "the path is empty").with_hint("the record itself is `/`"));
+        }
         let mut path = self.root.join(&self.file.path(written)?.0);
         while let Some(at) = path.0.iter().take(RECORD_DEPTH).position(|segment| *segment == Segment::Deep) {
             path.0.insert(at, Segment::Any);

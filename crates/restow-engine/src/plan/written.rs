@@ -33,6 +33,7 @@ pub struct MigrationFile {
     #[serde(default)]
     pub(super) holds: WrittenList,
     /// The operations, run top to bottom.
+    #[serde(default)]
     #[schemars(with = "Vec<AnyOperation>")]
     pub(super) operations: Vec<Value>,
 }

@@ -12,7 +12,7 @@ mod tally;
 mod task;
 
 use std::ops::RangeInclusive;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 pub use host::{Change, FileRef, Host, Lines, Spooled};
 pub use memory::{Texts, in_memory};
@@ -31,7 +31,7 @@ use crate::bindings::Resolver;
 use crate::derive::Deriver;
 use crate::expr::{Expr, Variable};
 use crate::globs::{Globs, split_extension, split_folder};
-use crate::links::{LinkPlace, Site};
+use crate::links::{LinkPlace, Site, SiteFile};
 use crate::plan::{Action, Operation};
 use crate::record::Record;
 use crate::schema::{Collection, Landmarks, Schema};
@@ -52,6 +52,8 @@ pub struct Run<'a> {
     pub(crate) reads_links: bool,
     /// Whether any expression reads `$old`.
     pub(crate) reads_old: bool,
+    /// In each store, those that the listing passed by.
+    symbolic_links: OnceLock<Vec<Vec<String>>>,
     /// The one file that a `put` concerns, where no other matters.
     only_file: Option<crate::Place>,
 }
@@ -76,6 +78,7 @@ impl<'a> Run<'a> {
             reads_links: false,
             reads_old: false,
             only_file,
+            symbolic_links: OnceLock::new(),
         };
         run.steps = run.plan_steps();
         chain.check(
@@ -226,6 +229,17 @@ impl<'a> Run<'a> {
             }),
             _ => true,
         }
+    }
+
+    /// Tells of the symbolic links in each store, so that Markdown links through them are not taken for broken.
+    pub fn pass_by(&self, symbolic_links: Vec<Vec<String>>) {
+        self.symbolic_links.get_or_init(|| symbolic_links);
+    }
+
+    /// What links can lead to in a store that has these files.
+    pub(crate) fn site(&self, store: usize, files: impl IntoIterator<Item = SiteFile>) -> Site {
+        let links = self.symbolic_links.get().and_then(|links| links.get(store)).into_iter().flatten();
+        Site::new(files).in_vault(self.stores[store].is_vault).with_symbolic_links(links.map(Into::into))
     }
 
     /// Whether all files must be in one call of [`Run::execute`], because their records depend on each other.

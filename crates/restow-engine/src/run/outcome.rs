@@ -95,7 +95,13 @@ pub(super) fn conclude(run: &Run<'_>, mut tally: Tally, ids: Vec<Spooled>) -> Re
     }
     match run.task {
         Task::Edit(_) if operations.iter().all(|operation| operation.matches == 0) => {
-            let hint = "`restow inspect` lists the fields that the records have";
+            let hint = match &run.task {
+                _ if tally.counts.read == 0 => "no record could be read",
+                Task::Edit(edit) if edit.condition.is_some() => {
+                    "it is looked for only in the records of which the condition is true, if there are any"
+                }
+                _ => "`restow inspect` lists the fields that the records have",
+            };
             tally.errors.extend(
                 idle.into_iter().map(|problem| if problem.hint.is_some() { problem } else { problem.with_hint(hint) }),
             );

@@ -23,10 +23,9 @@ pub(super) fn run(run: &Run<'_>, host: &dyn Host, listings: &[Vec<String>]) -> T
     let has_failed = AtomicBool::new(false);
     let stores = listings.iter().enumerate().filter(|(store, _)| !run.stores[*store].is_frozen);
     let tallies = stores.map(|(store, files)| {
-        let site = run.reads_links.then(|| {
-            Site::new(files.iter().map(|path| SiteFile { path: path.into(), url: None }))
-                .in_vault(run.stores[store].is_vault)
-        });
+        let site = run
+            .reads_links
+            .then(|| run.site(store, files.iter().map(|path| SiteFile { path: path.into(), url: None })));
         let stream = Stream { run, host, site, has_failed: &has_failed };
         let wanted = files.par_iter().filter(|_| host.proceed().is_ok());
         let tallies = wanted

@@ -1,6 +1,7 @@
 //! The shape of a collection's records, as a JSON Schema.
 
 mod instance;
+mod keywords;
 mod message;
 
 use std::fmt;
@@ -38,6 +39,7 @@ pub struct ShapeViolation {
 impl Shape {
     /// Compiles a JSON Schema of any draft, 2020-12 unless it has `$schema`. A `$ref` may only lead inside it.
     pub fn compile(schema: &Value) -> Result<Self, ShapeError> {
+        keywords::check(schema, &mut Vec::new())?;
         let validator = jsonschema::options_for::<Records>().offline().build(&to_serde(schema)).map_err(|error| {
             let ShapeViolation { path, message } = violation(&error, schema);
             ShapeError { path, message }

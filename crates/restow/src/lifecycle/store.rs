@@ -138,8 +138,21 @@ impl Store {
             return Ok(());
         }
         self.disk.delete(&path)?;
-        let file = self.disk.open(&path, Open::Create(0o666)).cannot("create", &path)?;
-        file.write_all_at(EVERYTHING, 0).cannot("write", &path)
+        self.create_ignore_file(&path, EVERYTHING)
+    }
+
+    /// Keeps snapshots that lie elsewhere in a repository out of it, unless their folder has rules of its own.
+    pub(super) fn ignore_backups(&self) -> Result<()> {
+        let path = self.backups.join(".gitignore");
+        let is_repository = |folder: &Path| self.disk.look(&folder.join(".git")).is_ok_and(|found| found.is_some());
+        if self.has_own_backups() || !self.backups.ancestors().any(is_repository) || self.disk.look(&path)?.is_some() {
+            return Ok(());
+        }
+        self.create_ignore_file(&path, b"/.gitignore\n/.partial-*\n/snapshot-*.tar\n")
+    }
+
+    fn create_ignore_file(&self, path: &Path, rules: &[u8]) -> Result<()> {
+        self.disk.open(path, Open::Create(0o666)).cannot("create", path)?.write_all_at(rules, 0).cannot("write", path)
     }
 
     /// Makes sure of a folder that only its owner can enter, and gives the folders that this created.

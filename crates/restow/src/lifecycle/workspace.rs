@@ -120,6 +120,7 @@ impl Workspace {
             return Ok(archive);
         }
         setup.created_backup_folders.extend(self.store.make_private(&self.store.backups)?);
+        self.store.ignore_backups()?;
         let archive = Archive::create(&self.store)?;
         Ok(self.archive.get_or_init(|| archive))
     }

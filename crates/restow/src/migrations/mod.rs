@@ -207,6 +207,16 @@ fn compile(source: &Source, functions: &Functions) -> Checked<Compiled> {
     let migrations = all(reader.definitions("migrations")?.iter().map(|path| reader.definition(path)))?;
     let chain = Chain::compile(&schemas, &migrations, functions, &reader)?;
 
+    let is_unread = |path: &&String| split_folder(path).1.starts_with(char::is_numeric) && !reader.has_read(path);
+    if let Some(path) = reader.definitions("schemas")?.iter().find(is_unread) {
+        let problem =
+            Diagnostic::new("invalid-version", "a schema's name is its version alone, and this file would be ignored");
+        return Err(reader
+            .definition(path)?
+            .blame(None, problem.with_hint("name it like 2.yaml or 1.4.0.yaml"))
+            .into());
+    }
+
     let in_config = |problem: Diagnostic| problem.at(Location::file(&reader.config_name()));
     let read_from = config.read_from.as_ref().filter(|version| **version > chain.versions()[0]);
     let read_from = read_from.map(|version| chain.position(version)).transpose().map_err(in_config)?;

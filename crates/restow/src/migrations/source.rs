@@ -55,6 +55,10 @@ impl<'s> Reader<'s> {
         self.name(self.config_path())
     }
 
+    pub(crate) fn has_read(&self, path: &str) -> bool {
+        self.read.borrow().iter().any(|read| self.name(read) == self.name(path))
+    }
+
     /// A file's text, if it is there.
     pub(crate) fn text(&self, path: &str) -> Result<Option<String>, Diagnostic> {
         let name = self.name(path);

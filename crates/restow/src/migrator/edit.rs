@@ -147,8 +147,8 @@ impl Edit {
                 format!("no file to edit matches `{}`", absent.cloned().unwrap_or_else(|| self.globs.join("`, `"))),
             );
             let hint = match ignored.len() {
-                0 => "`*` stays in one folder and `**/*` goes through all; hidden folders must be named".to_owned(),
-                count => format!("git ignores the {count} that the globs find; name such files without a wildcard"),
+                0 => "`*` stays in one folder and `**/*` goes through all; hidden folders must be named; symbolic links and a migration set's own files are never edited".to_owned(),
+                count => format!("git ignores the {count} that the globs find; to edit one, name the file itself"),
             };
             return Err(problem.with_hint(hint).into());
         }

@@ -41,6 +41,9 @@ impl Migrator<'_> {
                 let unnamed = listings[store].iter().map(String::as_str).filter(|file| !globs.names(file));
                 let ignored = ignored::among(stores[store].root(), unnamed);
                 listings[store].retain(|file| globs.matches(file) && !ignored.contains(file));
+                if listings[store].is_empty() {
+                    return Err(Diagnostic::new("no-files", "there is no file to inspect there").into());
+                }
                 let count = |record: &Record<'_>| locked(&census).add(record.data(), &record.place().file);
                 match session.execute(&run, &listings, Some(&count)) {
                     Err(Error::Refused(problems))

@@ -1,27 +1,25 @@
 //! Moving files and folders, with every link following.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use restow_document::Text;
+use restow_document::{Format, Text};
 use restow_engine::Diagnostic;
 use restow_engine::expr::Expr;
-use restow_engine::globs::split_folder;
+use restow_engine::globs::{ancestors, split_folder};
 use restow_engine::run::{Run, Task};
+use restow_engine::schema::Schema;
 
 use super::arguments::Argument;
 use super::{Migrator, Report, Session};
 use crate::error::{Result, location};
 use crate::lifecycle::{MARKER, RunKind, Selection};
+use crate::pipeline::SIGNPOSTS;
+use crate::stores::{Located, is_within};
 
 /// A file, or everything in a folder, hidden or not.
 pub(super) struct Below(pub(super) String);
-
-/// Whether a path is another, or in that folder.
-pub(super) fn is_within(path: &str, folder: &str) -> bool {
-    folder.is_empty() || path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-}
 
 impl Selection for Below {
     fn enters(&self, folder: &str) -> bool {
@@ -56,8 +54,9 @@ impl Migrator<'_> {
                 && !paths
                     .iter()
                     .any(|from| *from != to && from.eq_ignore_ascii_case(&to) && !has_entry(stores[store].root(), &to));
-            let goes_inside =
-                is_folder || paths.len() > 1 || destination.to_string_lossy().ends_with(std::path::is_separator);
+            // As in a shell, `mv old/ new/` renames a folder.
+            let ends_as_folder = destination.to_string_lossy().ends_with(std::path::is_separator);
+            let goes_inside = is_folder || paths.len() > 1 || (ends_as_folder && !arguments[0].path.is_dir());
             let new_path = |from: &str| match goes_inside {
                 true => format!("{to}/{}", split_folder(from).1).trim_start_matches('/').to_owned(),
                 false => to.clone(),
@@ -81,15 +80,53 @@ fn has_entry(root: &Path, path: &str) -> bool {
     std::fs::read_dir(root.join(folder)).is_ok_and(|entries| entries.flatten().any(|entry| entry.file_name() == name))
 }
 
+/// A warning for a move that changes what a file is taken for.
+fn surprise(schema: &Schema, store: &Located, from: &str, to: &str) -> Option<Diagnostic> {
+    let collection = |path| schema.collection_of(&store.dir.name, path).ok().flatten();
+    let problem = match (collection(from), Format::of_path(from), Format::of_path(to)) {
+        (Some(old), ..) if collection(to).is_none() => {
+            Diagnostic::new("leaves-collection", format!("as `{to}` it is no record of `{}` any more", old.name))
+        }
+        (None, Some(old), Some(new)) if old.name() != new.name() => {
+            Diagnostic::new("not-converted", format!("`{to}` will still hold {}", old.name()))
+                .with_hint("to convert a file, set its `$file` with `restow edit`")
+        }
+        _ => return None,
+    };
+    Some(problem.at(location(&store.root().join(from))))
+}
+
 impl Session<'_> {
     fn move_all(&mut self, store: usize, pairs: &[(&str, String)], url: Option<&str>) -> Result<()> {
-        let (states, _) = self.survey()?;
+        let (mut states, _) = self.survey()?;
+        let root = self.stores[store].root();
+        let is_vault = |folder: &str| root.join(folder).join(".obsidian").is_dir();
+        let vault = pairs.first().and_then(|(from, _)| ancestors(from).find(|folder| is_vault(folder)));
+        states[store].is_vault |= vault.is_some();
         let mut moves = BTreeMap::new();
         pairs.iter().try_for_each(|(from, to)| self.plan_move(store, from, to, &mut moves))?;
         let url = url.map(|url| Expr::compile(url, &self.chain.schemas()[states[store].version].functions)).transpose();
         let url = url.map_err(|error| Diagnostic::from(error).prefixed("in the address: "))?;
         let run = Run::new(self.chain, &states, Task::Move { moves: &moves, url: url.as_ref() }, self.keyring)?;
-        let listings = self.list(&run)?;
+        let mut listings = self.list(&run)?;
+        // A name in one vault never means a note of the vault beside it.
+        if let Some(own) = vault {
+            let folders: BTreeSet<&str> = listings[store].iter().flat_map(|file| ancestors(file)).collect();
+            let is_involved = |folder: &str| {
+                is_within(folder, own)
+                    || pairs.iter().any(|(from, to)| is_within(from, folder) || is_within(to, folder))
+            };
+            let others: Vec<String> = folders
+                .into_iter()
+                .filter(|folder| !is_involved(folder) && is_vault(folder))
+                .map(str::to_owned)
+                .collect();
+            listings[store].retain(|file| !others.iter().any(|other| is_within(file, other)));
+        }
+        let schema = &self.chain.schemas()[states[store].version];
+        self.report
+            .warnings
+            .extend(moves.iter().filter_map(|(from, to)| surprise(schema, &self.stores[store], from, to)));
         self.execute(&run, &listings, None)
     }
 
@@ -114,6 +151,13 @@ impl Session<'_> {
                 "symbolic-link",
                 link,
                 format!("`{link}` is a symbolic link, which restow does not move; move it first"),
+            );
+        }
+        if let Some(file) = walk.files.iter().find(|file| SIGNPOSTS.contains(&split_folder(file).1)) {
+            return refuse(
+                "invalid-move",
+                file,
+                format!("`{file}` belongs to another store or migration set; move that without restow"),
             );
         }
         let folders: Vec<&String> = walk.folders.iter().filter(|folder| is_within(folder, from)).collect();

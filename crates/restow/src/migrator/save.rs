@@ -54,7 +54,7 @@ impl Migrator<'_> {
             let (store, schema) = (&stores[store], &chain.schemas()[chain.latest()]);
             let globs = arguments::globs(&arguments, store)?;
             let is_own =
-                |file: &str| file == MARKER || store.own_paths.iter().any(|own| super::moves::is_within(file, own));
+                |file: &str| file == MARKER || store.own_paths.iter().any(|own| crate::stores::is_within(file, own));
             // For each collection: whether any of its files is named, and one that is not.
             let mut found = BTreeMap::<&str, (bool, Option<String>)>::new();
             for file in store.files.walk(&Below(String::new()))?.files.into_iter().filter(|file| !is_own(file)) {

@@ -238,6 +238,7 @@ fn checked(drafts: Vec<Draft>, stores: &[Located]) -> Result<Vec<Draft>> {
         let changed: Vec<&str> = staying.iter().filter_map(|draft| here(&draft.old, at)).collect();
         let created: Vec<&str> = moving.iter().filter_map(|draft| here(&draft.new, at)).collect();
         let removed: Vec<&str> = moving.iter().filter_map(|draft| here(&draft.old, at)).collect();
+        created.iter().try_for_each(|path| store.check_free(path))?;
         store.files.check_changes(&changed, &created, &removed)?;
     }
     Ok(drafts)

@@ -33,6 +33,7 @@ impl<'l> Locked<'l> {
 
     /// The place of a file that is written.
     fn destination<'f>(&self, file: FileRef<'f>) -> Io<Place<'f>> {
+        self.stores[file.store].check_free(file.path)?;
         self.written[file.store].store(true, Ordering::Relaxed);
         self.place(file)
     }

@@ -1,5 +1,6 @@
 //! Carries a run of the engine out on real stores: finds its files, reads them, and stages what it changes.
 
+mod listing;
 mod locked;
 mod plain;
 mod spool;
@@ -7,16 +8,16 @@ mod spool;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use restow_engine::run::{Change, FileRef, Host, Lines, Run, Scope, Spooled};
+use restow_engine::run::{Change, FileRef, Host, Lines, Spooled};
 use restow_engine::{Checked, Diagnostic, Record};
 
+pub(crate) use listing::{InScope, SIGNPOSTS, list};
 pub(crate) use locked::Locked;
 pub(crate) use plain::{Draft, Plain};
 pub(crate) use spool::Spool;
 
-use crate::error::{Result, diagnostics, location};
-use crate::lifecycle::{self, MARKER, OnProgress, Phase, Selection, Walk};
-use crate::stores::Located;
+use crate::error::{Result, diagnostics};
+use crate::lifecycle::{self, OnProgress, Phase, Selection, Walk};
 
 /// How many refused results are kept for the user to look at.
 const MOST_QUARANTINED: usize = 1000;
@@ -56,50 +57,6 @@ pub(crate) trait Access: Sync {
 
 pub(crate) fn is_same(left: FileRef<'_>, right: FileRef<'_>) -> bool {
     (left.store, left.path) == (right.store, right.path)
-}
-
-/// A run's scope in a store, without restow's files and the migration set's.
-pub(crate) struct InScope {
-    scope: Scope,
-    own_paths: Arc<[String]>,
-}
-
-impl InScope {
-    pub(crate) fn of(run: &Run<'_>, stores: &[Located], store: usize) -> Arc<dyn Selection> {
-        Arc::new(Self { scope: run.scope(store), own_paths: stores[store].own_paths.clone() })
-    }
-
-    fn is_own(&self, path: &str) -> bool {
-        path == MARKER || self.own_paths.iter().any(|own| own == path)
-    }
-}
-
-impl Selection for InScope {
-    fn enters(&self, folder: &str) -> bool {
-        !self.is_own(folder) && self.scope.enters(folder)
-    }
-
-    fn selects(&self, file: &str) -> bool {
-        !self.is_own(file) && self.scope.selects(file)
-    }
-}
-
-/// The files that a run needs in each store, and a warning for each symbolic link that it passes by.
-pub(crate) fn list(
-    run: &Run<'_>,
-    stores: &[Located],
-    access: &dyn Access,
-) -> Result<(Vec<Vec<String>>, Vec<Diagnostic>)> {
-    let (mut listings, mut warnings) = (Vec::new(), Vec::new());
-    for (at, store) in stores.iter().enumerate() {
-        let walk = access.scan(at, InScope::of(run, stores, at))?;
-        warnings.extend(walk.skipped_links.iter().map(|link| {
-            Diagnostic::new("symbolic-link", format!("the symbolic link `{link}` is not followed"))
-                .at(location(&store.root().join(link)))
-        }));
-        listings.push(walk.files);
-    }
-    Ok((listings, warnings))
 }
 
 /// The engine's view of an [`Access`].

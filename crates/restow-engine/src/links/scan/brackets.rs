@@ -37,6 +37,8 @@ impl Scanner<'_> {
             .find(|&at| bytes[at] == b'\n' || at > 0 && bytes[at - 1] == bytes[at])?;
         let (before, link) = before.split_at_checked(second.checked_sub(1)?)?;
         let inner = link.strip_prefix("[[").filter(|_| !ends_in_escape(before))?;
+        // `[[label][reference]]` is a Markdown link in brackets.
+        inner.split('|').next().filter(|name| !name.contains("]["))?;
         // In a table the bar is escaped.
         let destination = inner.split_once('|').map_or(inner, |(name, _)| name.trim_end_matches('\\'));
         self.add(Syntax::Wiki, Mark::Prose(before.len()), destination.trim())

@@ -122,7 +122,8 @@ impl Structure {
     }
 }
 
-/// Masks what the parser would misread, with text of the same length: a byte order mark, and the first line of a
+/// Masks what the parser would misread, with text of the same length: a byte order mark, the tag of an HTML block
+/// with `markdown="1"`, whose content is Markdown, and the first line of a
 /// MkDocs admonition or tab, whose indented content is no code, just as a list item's is not.
 fn as_commonmark(text: &str) -> Cow<'_, str> {
     static ADMONITION: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?:!!!|\?\?\?\+?|===) ["a-zA-Z]"#));
@@ -132,6 +133,16 @@ fn as_commonmark(text: &str) -> Cow<'_, str> {
         let starts_line = line.is_empty() || line.ends_with('\n');
         if starts_line { format!("{:x<1$}", "-   ", found.len()) } else { found.as_str().to_owned() }
     });
+    static MARKDOWN_BLOCK: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r#"(?m)^ {0,3}<[a-z]+ (?:[^<>\n]* )?markdown(?:=["']?(?:1|block|span)["']?)?(?: [^<>\n]*)?>"#)
+    });
+    // As a tag within a paragraph, it keeps its own attributes too.
+    let opened = MARKDOWN_BLOCK.replace_all(&masked, |found: &Captures<'_>| {
+        let (indent, tag) = found[0].split_once('<').unwrap_or_default();
+        tag.split_once(' ')
+            .map_or_else(|| found[0].to_owned(), |(name, rest)| format!("{indent}x<{} {rest}", &name[1..]))
+    });
+    let masked = if let Cow::Owned(opened) = opened { opened.into() } else { masked };
     masked.strip_prefix('\u{feff}').map(|rest| format!("\n\n\n{rest}")).map_or(masked, Cow::from)
 }
 

@@ -46,6 +46,28 @@ fn markdown_links() {
 }
 
 #[test]
+fn markdown_within_html_counts_where_the_tag_says_so() {
+    check_renamed(&[
+        "\n<div class=\"a\" markdown=\"1\">\n[a](@.md) <a href=\"@.md\">\n</div>\n\n<div>\n[a](old.md)\n</div>\n",
+    ]);
+}
+
+#[test]
+fn link_from_the_root_holds_when_its_target_moves_into_a_folder_that_is_served_there() {
+    let (files, link) = (["content/a.md", "assets/x.png", "pages/b.md"], "![](/assets/x.png) [b](/pages/b.md)");
+    check(&files, &[("assets", "static/assets"), ("pages", "content/pages")], &[(link, link)]);
+}
+
+#[test]
+fn wikilink_cannot_follow_into_a_hidden_folder() {
+    check(
+        &["page.md", "a.md"],
+        &[("a.md", ".trash/a.md")],
+        &[("[[a]]", "link-out-of-reach"), ("[a](a.md)", "[a](.trash/a.md)")],
+    );
+}
+
+#[test]
 fn definitions() {
     check_renamed(&[
         "[a]: @.md\n[a]: <@.md#b> 'again'\n[un\\]used]:\n   @.md\n  \"[b]: old.md\"\n\n[a]",
