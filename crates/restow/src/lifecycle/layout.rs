@@ -36,6 +36,8 @@ impl Files {
     pub fn check_changes(&self, changed: &[&str], created: &[&str], removed: &[&str]) -> Result<()> {
         let existing = changed.iter().chain(removed).map(|path| names::check_writable(path));
         Error::all(existing.chain(created.iter().map(|path| names::check_new(path))).filter_map(Result::err))?;
+        #[cfg(unix)]
+        Error::all(changed.iter().filter_map(|path| self.check_owner(path).err()))?;
         let (gone, arriving): (HashSet<&str>, HashSet<&str>) =
             (removed.iter().copied().collect(), created.iter().copied().collect());
         let names = Names {
@@ -46,6 +48,16 @@ impl Files {
             ..Names::default()
         };
         Layout::plan(self, &names).map(drop)
+    }
+
+    /// Only root may give a new file the owner of someone else's.
+    #[cfg(unix)]
+    fn check_owner(&self, path: &str) -> Result<()> {
+        let (user, file) = (rustix::process::geteuid(), self.path(path));
+        if user.is_root() || self.disk.look(&file)?.is_none_or(|stat| stat.user == user.as_raw()) {
+            return Ok(());
+        }
+        Err(Error::MetadataNotKept { what: "owner", file, source: std::io::ErrorKind::PermissionDenied.into() })
     }
 }
 

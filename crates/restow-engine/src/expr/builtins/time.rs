@@ -30,7 +30,7 @@ pub(super) fn all() -> Vec<Function> {
         function!("strftime", |input, format| {
             // A directive of five bytes can ask for 255 columns.
             budget::bytes(format.string()?.len() * 64)?;
-            let zoned = time(&input)?.to_zoned(TimeZone::UTC).map_err(fail)?;
+            let zoned = time(&input)?.to_zoned_datetime(TimeZone::UTC).map_err(fail)?;
             strtime::format(format.string()?, &zoned).map(Val::text).map_err(fail)
         }),
         function!("strptime", |input, format| {
