@@ -44,6 +44,16 @@ pub(crate) fn brief(value: &Value) -> String {
     writer.out.0 + if cut { "…" } else { "" }
 }
 
+/// 128 bits that stand for some byte strings in an index.
+pub(crate) fn short_digest<const N: usize>(parts: [&[u8]; N]) -> [u8; 16] {
+    let mut hasher = blake3::Hasher::new();
+    for part in parts {
+        hasher.update(&(part.len() as u64).to_le_bytes()).update(part);
+    }
+    let hash = hasher.finalize();
+    std::array::from_fn(|at| hash.as_bytes()[at])
+}
+
 /// A mapping's entries in byte order of the keys.
 pub(crate) fn sorted_entries(map: &Map) -> Vec<&Entry> {
     entries_by(map, str::cmp)

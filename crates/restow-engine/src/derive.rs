@@ -4,6 +4,7 @@ use restow_document::{Data, Text, Value};
 
 use crate::Diagnostic;
 use crate::bindings::{Bindings, Resolver};
+use crate::canonical::short_digest;
 use crate::expr::Expr;
 use crate::globs::split_folder;
 use crate::path::Path;
@@ -37,6 +38,24 @@ impl Signatures {
     }
 }
 
+/// Digests of the signatures of one record that are known to be valid, each with its signer and message.
+///
+/// A signature that has one is neither checked nor made a second time. One whose message has changed has none.
+#[derive(Clone, Default)]
+pub(crate) struct Proofs(Box<[Proof]>);
+
+type Proof = [u8; 16];
+
+impl Proofs {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    fn add(&mut self, proof: Proof) {
+        self.0 = [&self.0[..], &[proof]].concat().into();
+    }
+}
+
 /// Computes and checks what a collection derives.
 #[derive(Clone, Copy)]
 pub(crate) struct Deriver<'d> {
@@ -50,6 +69,14 @@ struct Claim {
     signer: Text,
     message: Text,
     held: Option<Value>,
+}
+
+impl Claim {
+    fn proof(&self, signing: &Signing) -> Proof {
+        let signature = self.held.as_ref().and_then(Value::as_str).unwrap_or_default();
+        let kind = [signing.algorithm as u8, signing.encoding as u8];
+        short_digest([&kind, self.signer.as_bytes(), signature.as_bytes(), self.message.as_bytes()])
+    }
 }
 
 impl Deriver<'_> {
@@ -70,25 +97,29 @@ impl Deriver<'_> {
             .any(|derived| derived.is_cosignature() && self.applies(record, derived).unwrap_or(false))
     }
 
-    /// Every derived value that is not what it should be.
-    pub(crate) fn verify(&self, record: &Record<'_>) -> Vec<Diagnostic> {
-        let fields = self.collection.derived.iter().map(|derived| self.verify_field(record, derived));
-        fields.chain([self.verify_filename(record)]).filter_map(Result::err).collect()
+    /// Fails at the first derived value that is not what it should be. Those after it would only repeat the damage.
+    pub(crate) fn verify(&self, record: &Record<'_>, proofs: &mut Proofs) -> Edited {
+        self.collection.derived.iter().try_for_each(|derived| self.verify_field(record, derived, proofs))?;
+        self.verify_filename(record)
     }
 
-    /// Whether the values that need neither a key nor another record are right.
+    /// Whether the values that need no other record are right, and the signatures are there.
+    ///
+    /// Those are not checked: a forged record would pass for an older one, and the migration would sign it.
     pub(crate) fn holds_alone(&self, record: &Record<'_>) -> bool {
-        let is_alone = |derived: &&Derived| match &derived.recipe {
+        let holds = |derived: &Derived| match &derived.recipe {
+            _ if derived.condition.as_ref().is_some_and(Expr::follows) => true,
             Recipe::Compute { value, accept } => {
-                !accept.iter().chain([value]).chain(&derived.condition).any(Expr::follows)
+                accept.iter().chain([value]).any(Expr::follows)
+                    || self.verify_field(record, derived, &mut Proofs::default()).is_ok()
             }
-            Recipe::Sign(_) => false,
+            Recipe::Sign(_) => record.holds(&derived.field) || !self.applies(record, derived).unwrap_or(false),
         };
-        self.collection.derived.iter().filter(is_alone).all(|derived| self.verify_field(record, derived).is_ok())
+        self.collection.derived.iter().all(holds)
             && (self.collection.filename.as_ref().is_some_and(Expr::follows) || self.verify_filename(record).is_ok())
     }
 
-    fn verify_field(&self, record: &Record<'_>, derived: &Derived) -> Edited {
+    fn verify_field(&self, record: &Record<'_>, derived: &Derived, proofs: &mut Proofs) -> Edited {
         if !self.applies(record, derived)? {
             return Ok(());
         }
@@ -113,9 +144,20 @@ impl Deriver<'_> {
             }
             Recipe::Sign(signing) => {
                 let claim = self.claim(record, derived, signing)?;
+                let proof = claim.proof(signing);
+                if proofs.0.contains(&proof) {
+                    return Ok(());
+                }
                 match self.verdict(&claim, signing).map_err(|problem| record.blame(&derived.field, problem))? {
-                    Verdict::Valid => return Ok(()),
+                    Verdict::Valid => {
+                        proofs.add(proof);
+                        return Ok(());
+                    }
                     Verdict::KeyNotHeld => key_not_held(&claim.signer),
+                    Verdict::Invalid if claim.held.is_none() => {
+                        let message = format!("the record has no signature at `{}`", field());
+                        Diagnostic::new("bad-signature", message).with_hint(DAMAGED)
+                    }
                     Verdict::Invalid => {
                         let message = format!("`{}` is not a signature of this record by {}", field(), claim.signer);
                         Diagnostic::new("bad-signature", message).with_hint(DAMAGED)
@@ -169,9 +211,9 @@ impl Deriver<'_> {
         )?)
     }
 
-    /// Brings every derived field and the file's name up to date, in order.
-    pub(crate) fn recompute(&self, record: &mut Record<'_>) -> Edited<Signatures> {
-        let mut signatures = Signatures::default();
+    /// Brings every derived field and the file's name up to date, in order, and the proofs with them.
+    pub(crate) fn recompute(&self, record: &mut Record<'_>, proofs: &mut Proofs) -> Edited<Signatures> {
+        let (mut signatures, known) = (Signatures::default(), std::mem::take(proofs));
         for derived in &self.collection.derived {
             if !self.applies(record, derived)? {
                 continue;
@@ -182,7 +224,9 @@ impl Deriver<'_> {
                     due if due.data == Data::Null => record.take(&derived.field).map(drop),
                     due => record.set(&derived.field, due, &derived.position),
                 },
-                Recipe::Sign(signing) => self.sign(record, derived, signing, &mut signatures),
+                Recipe::Sign(signing) => self
+                    .sign(record, derived, signing, &known, &mut signatures)
+                    .map(|proof| proof.into_iter().for_each(|proof| proofs.add(proof))),
             };
             written.map_err(|problem| record.locate(&derived.field, problem))?;
             if signatures.dropped {
@@ -196,26 +240,32 @@ impl Deriver<'_> {
         Ok(signatures)
     }
 
+    /// Gives the proof of the signature, unless that is lost.
     fn sign(
         &self,
         record: &mut Record<'_>,
         derived: &Derived,
         signing: &Signing,
+        known: &Proofs,
         signatures: &mut Signatures,
-    ) -> Edited {
-        let claim = self.claim(record, derived, signing)?;
-        // Signing is cheaper than verifying, and gives the same bytes for the same message.
+    ) -> Edited<Option<Proof>> {
+        let mut claim = self.claim(record, derived, signing)?;
+        let proof = claim.proof(signing);
+        if known.0.contains(&proof) {
+            return Ok(Some(proof));
+        }
         if let Some(signature) =
             self.keyring.sign(signing.algorithm, signing.encoding, &claim.signer, claim.message.as_bytes())?
         {
             if claim.held.as_ref().and_then(Value::as_str) == Some(&signature) {
-                return Ok(());
+                return Ok(Some(proof));
             }
             *if derived.is_cosignature() { &mut signatures.cosignature_remade } else { &mut signatures.remade } = true;
-            return record.set(&derived.field, signature.into(), &derived.position);
+            record.set(&derived.field, claim.held.insert(signature.into()).clone(), &derived.position)?;
+            return Ok(Some(claim.proof(signing)));
         }
         match (self.verdict(&claim, signing), &signing.without_key) {
-            (Ok(Verdict::Valid), _) => {}
+            (Ok(Verdict::Valid), _) => return Ok(Some(proof)),
             (Ok(Verdict::KeyNotHeld), _) => return Err(key_not_held(&claim.signer)),
             (_, WithoutKey::Drop) => signatures.dropped = true,
             (_, WithoutKey::Remove(fields)) => {
@@ -230,7 +280,7 @@ impl Deriver<'_> {
                 signatures.lost = true;
             }
         }
-        Ok(())
+        Ok(None)
     }
 }
 

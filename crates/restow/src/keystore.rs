@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read as _};
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use restow_engine::signing::{KeyError, KeyProblem, Keyring};
 use zeroize::Zeroizing;
@@ -29,6 +29,12 @@ pub(crate) enum KeystoreError {
         /// What is wrong with it.
         error: KeyError,
     },
+    /// A key file is also a record, which a run would copy to its snapshot and show in its diff.
+    #[error("the key in {} is among the store's records", path.display())]
+    InStore {
+        /// The key file.
+        path: PathBuf,
+    },
     /// A path that was given holds no private key.
     #[error("{} holds no private key", path.display())]
     NoKey {
@@ -43,6 +49,7 @@ impl KeystoreError {
         match self {
             Self::Unreadable { .. } => "key-unreadable",
             Self::Unusable { error, .. } => error.code(),
+            Self::InStore { .. } => "key-in-store",
             Self::NoKey { .. } => "no-key",
         }
     }
@@ -52,6 +59,7 @@ impl KeystoreError {
         match self {
             Self::Unreadable { .. } => None,
             Self::Unusable { error, .. } => error.hint(),
+            Self::InStore { .. } => Some("keep keys outside the store, or a snapshot would hold a copy".to_owned()),
             Self::NoKey { .. } => Some(
                 "give an Ed25519 private key (OpenSSH, PKCS#8, JSON or a 32-byte seed), an HMAC secret in a file \
                  named `SIGNER.hmac`, or the folder that holds such files"
@@ -75,13 +83,38 @@ pub(crate) fn load(paths: &[PathBuf]) -> Result<Keyring, KeystoreError> {
     Ok(keyring)
 }
 
-fn add_folder(keyring: &mut Keyring, folder: &Path) -> Result<bool, KeystoreError> {
+/// Fails if a file that [`load`] takes a key from is a record of the store at `root`.
+pub(crate) fn check_apart(
+    paths: &[PathBuf],
+    root: &Path,
+    is_record: impl Fn(&str) -> bool,
+) -> Result<(), KeystoreError> {
+    let Ok(root) = root.canonicalize() else { return Ok(()) };
+    for given in paths {
+        for path in if given.is_dir() { files_in(given)? } else { vec![given.clone()] } {
+            let inside = path.canonicalize().ok().and_then(|path| Some(path.strip_prefix(&root).ok()?.to_owned()));
+            if inside.is_some_and(|inside| is_record(&inside.to_string_lossy().replace(MAIN_SEPARATOR, "/")))
+                && add_file(&mut Keyring::default(), &path).unwrap_or(true)
+            {
+                return Err(KeystoreError::InStore { path });
+            }
+        }
+    }
+    Ok(())
+}
+
+fn files_in(folder: &Path) -> Result<Vec<PathBuf>, KeystoreError> {
     let mut paths: Vec<PathBuf> = fs::read_dir(folder)
         .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect())
         .map_err(unreadable(folder))?;
+    paths.retain(|path| path.is_file());
     paths.sort();
+    Ok(paths)
+}
+
+fn add_folder(keyring: &mut Keyring, folder: &Path) -> Result<bool, KeystoreError> {
     let mut found = false;
-    for path in paths.iter().filter(|path| path.is_file()) {
+    for path in &files_in(folder)? {
         match add_file(keyring, path) {
             Err(KeystoreError::Unusable { error, .. }) if error.problem == KeyProblem::OtherAlgorithm => {}
             added => found |= added?,

@@ -5,12 +5,12 @@ use std::hash::BuildHasher;
 use foldhash::{HashMap, HashSet};
 use restow_document::Text;
 
-use super::names::{Bearer, Index, Lookup, NameId, key_hash};
+use super::names::{Index, Lookup, NameId, key_hash};
 use super::sites;
 use super::table::{Kind, Pass, Row, RowId, Table};
 use crate::Diagnostic;
 use crate::bindings::Isolated;
-use crate::derive::Deriver;
+use crate::derive::{Deriver, Proofs};
 use crate::diagnostic::refuse;
 use crate::links::Site;
 use crate::path::Path;
@@ -36,12 +36,19 @@ fn mark(at: RowId, problem: &Diagnostic) -> (RowId, u64) {
     (at, foldhash::quality::FixedState::default().hash_one(&problem.message))
 }
 
-/// The targets that are missing on purpose, each with a warning.
-type Removals = Vec<(NameId, Diagnostic)>;
+/// A target that is missing on purpose, with a warning.
+type Removal = (NameId, Diagnostic);
+
+/// What the audit of the source keeps of a record.
+enum Finding {
+    Known((RowId, u64)),
+    Removal(Removal),
+    Proofs(RowId, Proofs),
+}
 
 impl<'a> Table<'a> {
     /// Checks the records as they were read.
-    pub(super) fn audit_source(&self) -> Pass<Known> {
+    pub(super) fn audit_source(&mut self) -> Pass<Known> {
         // Among files that could not be read, references would only seem to dangle.
         let is_whole = self.tally().errors.is_empty();
         let is_final = matches!(self.run.task, Task::Verify);
@@ -53,8 +60,9 @@ impl<'a> Table<'a> {
         };
         let findings = self.each(self.all().filter(is_open).collect::<Vec<_>>(), |at, findings, tally| {
             let record = self.record(at)?;
-            let mut problems = self.run.check(&record, &Lookup { table: self, index: &index, recent: None });
-            let mut removals = Vec::new();
+            let (mut proofs, mut removals) = (Proofs::default(), Vec::new());
+            let lookup = Lookup { table: self, index: &index, recent: None };
+            let mut problems = self.run.prove(&record, &lookup, &mut proofs);
             if is_whole {
                 problems.extend(self.check_graph(at, &record, &index, is_final, &mut removals)?);
             }
@@ -64,17 +72,24 @@ impl<'a> Table<'a> {
             if is_final && !is_frozen && fatal.is_empty() {
                 self.accept(at, &record, &sites, tally);
             }
-            findings.extend(
-                (!known.is_empty() || (is_final && !removals.is_empty()))
-                    .then(|| (known.iter().map(|problem| mark(at, problem)).collect::<Vec<_>>(), removals)),
-            );
+            findings.extend(known.iter().map(|problem| Finding::Known(mark(at, problem))));
+            if is_final {
+                findings.extend(removals.into_iter().map(Finding::Removal));
+            } else if !proofs.is_empty() {
+                findings.push(Finding::Proofs(at, proofs));
+            }
             refuse(fatal)
         });
-        let (known, removals): (Vec<_>, Vec<_>) = findings.into_iter().unzip();
-        if is_final {
-            self.count_removals(removals.concat());
+        let (mut known, mut removals) = (Known::default(), Vec::new());
+        for finding in findings {
+            match finding {
+                Finding::Known(mark) => known.0.extend([mark]),
+                Finding::Removal(removal) => removals.push(removal),
+                Finding::Proofs(at, proofs) => self.keep_proofs(at, proofs),
+            }
         }
-        self.checkpoint().map(|()| Known(known.into_iter().flatten().collect()))
+        self.count_removals(removals);
+        self.checkpoint().map(|()| known)
     }
 
     /// Checks the records as the run would leave them, and counts what it did.
@@ -88,7 +103,7 @@ impl<'a> Table<'a> {
             let is_changed = row.is_edited || self.has_moved(row);
             let follows = record.definition().is_some_and(|collection| collection.follows());
             let mut problems = match is_changed || row.has_new_schema || follows {
-                true => self.run.check(&record, &Lookup { table: self, index, recent: None }),
+                true => self.run.prove(&record, &Lookup { table: self, index, recent: None }, &mut self.proofs_of(at)),
                 false => Vec::new(),
             };
             problems.extend(self.check_graph(at, &record, index, true, removals)?);
@@ -146,7 +161,7 @@ impl<'a> Table<'a> {
         counts.cosignatures_kept += usize::from(is_cosignature && !row.signatures.cosignature_remade);
     }
 
-    fn count_removals(&self, removals: Removals) {
+    fn count_removals(&self, removals: Vec<Removal>) {
         let distinct: HashMap<NameId, Diagnostic> = removals.into_iter().rev().collect();
         let mut tally = self.tally();
         tally.counts.content_removed = distinct.len();
@@ -168,16 +183,15 @@ impl<'a> Table<'a> {
         record: &Record<'a>,
         index: &Index,
         is_final: bool,
-        removals: &mut Removals,
+        removals: &mut Vec<Removal>,
     ) -> Edited<Vec<Diagnostic>> {
         let Some(collection) = record.definition() else { return Ok(Vec::new()) };
         let (outlook, mut problems) = (self.namespaces.outlook(at, record)?, Vec::new());
         if collection.has_unique_keys()
             && (is_final || !self.run.collections().any(|own| own.name == collection.name && own.merge.is_some()))
         {
-            let own = self.namespaces.offers(at, record)?.into_iter().find(|offer| offer.bearer == Bearer::Record);
-            if let Some((key, first)) =
-                own.and_then(|own| Some((own.name, index.holders(own.id).next().filter(|first| *first != at)?)))
+            if let Some((key, id)) = outlook.key()
+                && let Some(first) = index.holders(id).next().filter(|first| *first != at)
             {
                 let message = format!("the key `{key}` is also that of {}", self.shown(self.row(first)).file);
                 let problem = Diagnostic::new("duplicate-record", message).with_hint("give one of the two another key");

@@ -10,11 +10,11 @@ use super::sites::{self, Site};
 use super::table::{Kind, Pass, Row, RowId, Table};
 use crate::Diagnostic;
 use crate::bindings::{Bindings, Isolated};
-use crate::derive::Deriver;
+use crate::derive::{Deriver, Proofs};
 use crate::expr::compare;
 use crate::record::{Record, Schemas};
 use crate::run::Tally;
-use crate::schema::{Collection, Target};
+use crate::schema::Collection;
 use crate::tree::Edited;
 use crate::validate::shown;
 
@@ -42,6 +42,8 @@ struct Node {
 enum Finding {
     Node(RowId, Option<NameId>, bool),
     Edge(RowId, RowId),
+    /// It looks into a record that derives nothing, and that has changed.
+    Stirred(RowId),
 }
 
 /// What deriving one row gave.
@@ -51,6 +53,7 @@ struct Derivation<'a> {
     /// Each name that changed: its old id, the name, and its new id.
     renames: Vec<(NameId, Text, NameId)>,
     log: String,
+    proofs: Proofs,
 }
 
 /// What the waves have done so far.
@@ -58,6 +61,8 @@ struct Progress {
     renames: Renames,
     /// Who has each key of a finished row, and each name that is new.
     holders: HashMap<NameId, RowId>,
+    /// Only `merge` and `follow` ask for those.
+    needs_holders: bool,
 }
 
 impl Schedule {
@@ -88,12 +93,14 @@ impl<'a> Table<'a> {
     }
 
     pub(super) fn cascade(&mut self) -> Pass {
-        if !self.rows.iter().any(|row| row.is_stale && self.deriving(row).is_some()) {
+        let follows = self.run.collections().any(|collection| collection.derives() && collection.follows());
+        if !self.rows.iter().any(|row| row.is_stale && (follows || self.deriving(row).is_some())) {
             return Ok(());
         }
         let index = self.index();
         let mut schedule = self.schedule(&index)?;
-        let mut progress = Progress { renames: Renames::new(index), holders: HashMap::default() };
+        let needs_holders = follows || self.run.collections().any(|collection| collection.merge.is_some());
+        let mut progress = Progress { renames: Renames::new(index), holders: HashMap::default(), needs_holders };
         let is_ready = |at: &RowId| schedule.nodes[*at as usize].waiting == 0 && self.deriving(self.row(*at)).is_some();
         let (mut cosignatures, mut ordinary): (Vec<RowId>, Vec<RowId>) =
             self.all().filter(is_ready).partition(|at| schedule.nodes[*at as usize].is_cosignature);
@@ -134,19 +141,19 @@ impl<'a> Table<'a> {
             let Some(collection) = self.deriving(self.row(at)) else { return Ok(()) };
             let record = self.settled_record(at)?;
             let outlook = self.namespaces.outlook(at, &record)?;
-            let key = record.key().filter(|_| collection.has_unique_keys());
-            let key = key.map(|key| outlook.id(&Target::Keys(collection.name.clone()), &key));
+            let (key, follows) = (outlook.key().map(|(_, id)| id), collection.follows());
             let deriver = Deriver { collection, resolver: &Isolated, keyring: self.run.keyring };
             findings.push(Finding::Node(at, key, deriver.is_cosignature(&record)));
             for site in sites::all(&record).iter().filter(|site| site.reference.hashed) {
                 let mut meanings =
                     site.reference.targets.iter().map(|target| (target, outlook.id(target, site.name())));
                 let Some((target, id)) = meanings.find(|(_, id)| index.has(*id)) else { continue };
-                let matters = |holder: &RowId| {
-                    self.deriving(self.row(*holder))
-                        .is_some_and(|own| own.derives_names_of(target) || (collection.follows() && *holder != at))
-                };
-                findings.extend(index.holders(id).filter(matters).map(|holder| Finding::Edge(holder, at)));
+                findings.extend(index.holders(id).filter_map(|holder| match self.deriving(self.row(holder)) {
+                    Some(own) => {
+                        (own.derives_names_of(target) || (follows && holder != at)).then_some(Finding::Edge(holder, at))
+                    }
+                    None => (follows && self.row(holder).is_stale).then_some(Finding::Stirred(at)),
+                }));
             }
             Ok(())
         });
@@ -161,6 +168,7 @@ impl<'a> Table<'a> {
                     schedule.edges.push((target, dependent));
                     schedule.nodes[dependent as usize].waiting += 1;
                 }
+                Finding::Stirred(at) => schedule.nodes[at as usize].is_stirred = true,
             }
         }
         schedule.edges.sort_unstable();
@@ -178,21 +186,24 @@ impl<'a> Table<'a> {
             if let Some(derivation) = derivation {
                 let is_dropped = !derivation.row.state.is_record();
                 if is_dropped
+                    || !derivation.renames.is_empty()
                     || self.before.get(at as usize).is_none_or(|before| before.text != derivation.row.state.text)
                 {
                     schedule.stir_dependents(at, is_dropped);
                 }
                 for (old, name, new) in derivation.renames {
                     progress.renames.add(old, name);
-                    if Some(new) != derivation.key {
+                    if progress.needs_holders && Some(new) != derivation.key {
                         progress.holders.entry(new).or_insert(at);
                     }
                 }
                 (self.rows[at as usize], key) = (derivation.row, derivation.key);
+                self.keep_proofs(at, derivation.proofs);
                 let logged = self.ids.add(&derivation.log, self.host);
                 self.or_halt(logged)?;
             }
-            let Some(key) = key else { continue };
+            // Other records that arrive at one key are left for the audit to refuse.
+            let Some(key) = key.filter(|_| progress.needs_holders) else { continue };
             let rival = *progress.holders.entry(key).or_insert(at);
             if rival != at
                 && let Some((survivor, other)) = self.or_halt(self.merge(rival, at))?
@@ -211,7 +222,7 @@ impl<'a> Table<'a> {
         let Some(collection) = self.deriving(&row).filter(|_| row.is_stale || node.is_stirred) else { return Ok(None) };
         let dropped = |mut row: Row<'a>| {
             row.state.kind = Kind::Dropped;
-            Ok(Some(Derivation { row, key: None, renames: Vec::new(), log: String::new() }))
+            Ok(Some(Derivation { row, key: None, renames: Vec::new(), log: String::new(), proofs: Proofs::default() }))
         };
         if node.is_cosignature && node.has_lost_target {
             return dropped(row);
@@ -224,7 +235,9 @@ impl<'a> Table<'a> {
             return Ok(None);
         }
         let lookup = Lookup { table: self, index: &progress.renames.before, recent: Some(&progress.holders) };
-        let signatures = Deriver { collection, resolver: &lookup, keyring: self.run.keyring }.recompute(&mut record)?;
+        let (deriver, mut proofs) =
+            (Deriver { collection, resolver: &lookup, keyring: self.run.keyring }, self.proofs_of(at));
+        let signatures = deriver.recompute(&mut record, &mut proofs)?;
         if signatures.dropped {
             return dropped(row);
         }
@@ -243,7 +256,7 @@ impl<'a> Table<'a> {
             }
             renames.push((old.id, rename.new.clone(), NameId::new(&namespace.label, &old.scope, &rename.new)));
         }
-        Ok(Some(Derivation { row: self.save(row, &mut record, tally)?, key, renames, log }))
+        Ok(Some(Derivation { row: self.save(row, &mut record, tally)?, key, renames, log, proofs }))
     }
 
     /// Which of two records with one key survives, and which gives way. None if their collection does not merge.

@@ -28,6 +28,7 @@ impl<'a> Table<'a> {
             namespaces: Namespaces::of(run),
             step: None,
             before: Vec::new(),
+            proofs: Vec::new(),
             ids: IdLog::default(),
             recent: Default::default(),
             tally: Mutex::default(),

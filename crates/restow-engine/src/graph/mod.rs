@@ -91,6 +91,7 @@ impl<'a> Table<'a> {
     fn conclude(&mut self, known: &audit::Known) -> Pass {
         let files = self.assemble()?;
         self.audit_result(known)?;
+        self.proofs = Vec::new();
         if self.run.writes() { self.stage(&files) } else { Ok(()) }
     }
 }

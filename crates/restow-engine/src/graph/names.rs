@@ -7,7 +7,7 @@ use restow_document::{Origin, Text, Value};
 use super::sites::{self, name_in};
 use super::table::{Kind, RowId, Table};
 use crate::bindings::{Bindings, Isolated, Resolver};
-use crate::canonical::sorted_json;
+use crate::canonical::{short_digest, sorted_json};
 use crate::path::scalar_text;
 use crate::record::Record;
 use crate::run::Run;
@@ -20,13 +20,7 @@ pub(super) struct NameId([u8; 16]);
 
 impl NameId {
     pub(super) fn new(namespace: &str, scope: &str, name: &str) -> Self {
-        let mut hasher = blake3::Hasher::new();
-        for part in [namespace, scope, name] {
-            hasher.update(&(part.len() as u32).to_le_bytes()).update(part.as_bytes());
-        }
-        let mut id = [0; 16];
-        hasher.finalize_xof().fill(&mut id);
-        Self(id)
+        Self(short_digest([namespace, scope, name].map(str::as_bytes)))
     }
 }
 
@@ -191,6 +185,14 @@ impl Outlook<'_> {
         NameId::new(known.map_or("", |at| &self.namespaces[at].label), scope, name)
     }
 
+    /// The record's own key, where that must be unique.
+    pub(super) fn key(&self) -> Option<(Text, NameId)> {
+        let collection = self.record.definition().filter(|collection| collection.has_unique_keys())?;
+        let key = self.record.key()?;
+        let id = self.id(&Target::Keys(collection.name.clone()), &key);
+        Some((key, id))
+    }
+
     /// What a name may mean under a declaration, in the order of preference.
     pub(super) fn ids(&self, reference: &Reference, name: &str) -> impl Iterator<Item = NameId> {
         reference.targets.iter().map(move |target| self.id(target, name))
@@ -205,6 +207,12 @@ impl Index {
     pub(super) fn new(mut entries: Vec<(NameId, RowId)>) -> Self {
         entries.par_sort_unstable();
         Self(entries)
+    }
+
+    /// With the names of one more row.
+    pub(super) fn with(mut self, at: RowId, offers: &[Offer]) -> Self {
+        self.0.extend(offers.iter().map(|offer| (offer.id, at)));
+        Self::new(self.0)
     }
 
     pub(super) fn holders(&self, id: NameId) -> impl Iterator<Item = RowId> {

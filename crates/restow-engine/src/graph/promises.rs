@@ -60,7 +60,7 @@ impl<'a> Table<'a> {
         let step = self.step.filter(|step| !step.preserve().is_empty());
         let Some((step, migration)) = step.and_then(|step| Some((step, step.migration?))) else { return Ok(()) };
         self.each(0..self.before.len() as RowId, |at, _: &mut Vec<()>, _| {
-            let (row, before) = (self.row(at), &self.before[at as usize]);
+            let (row, before) = (self.row(at), &self.state_before(at));
             if !row.is_in_step || matches!(row.state.kind, Kind::Merged(_) | Kind::Dropped) {
                 return Ok(());
             }

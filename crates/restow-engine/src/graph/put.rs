@@ -3,14 +3,14 @@
 use restow_document::{Text, Value};
 
 use super::audit::Known;
-use super::names::{Bearer, Lookup};
+use super::names::{Index, Lookup};
 use super::table::{Pass, Row, RowId, Table};
 use crate::Diagnostic;
-use crate::derive::Deriver;
-use crate::diagnostic::suggest;
+use crate::derive::{Deriver, Proofs};
+use crate::diagnostic::{refuse, suggest};
 use crate::plan::Position;
 use crate::record::{Place, Record, Schemas};
-use crate::run::{Run, Tally};
+use crate::run::{MIGRATION_REQUIRED, Run, Tally};
 use crate::tree::Edited;
 
 /// A record with the given fields, in its file as far as that is known before anything is derived.
@@ -45,14 +45,15 @@ pub(crate) fn new_record<'a>(run: &Run<'a>, collection: &str, fields: &Value) ->
 impl<'a> Table<'a> {
     pub(super) fn put(&mut self, collection: &str, fields: &Value) -> Pass {
         self.checkpoint()?;
+        self.refuse_stragglers(collection)?;
         let (index, at) = (self.index(), self.rows.len() as RowId);
         let mut tally = Tally::default();
         let derive = || -> Edited<_> {
             let mut record = new_record(self.run, collection, fields)?;
             let Some(collection) = record.definition() else { return Ok((record, None)) };
             let lookup = Lookup { table: self, index: &index, recent: None };
-            let signatures =
-                Deriver { collection, resolver: &lookup, keyring: self.run.keyring }.recompute(&mut record)?;
+            let signatures = Deriver { collection, resolver: &lookup, keyring: self.run.keyring }
+                .recompute(&mut record, &mut Proofs::default())?;
             if signatures.lost || signatures.dropped {
                 return Err(Diagnostic::new("key-not-held", "the record names a signer whose key is not held")
                     .with_hint("name the key's file or folder with --signing-keys"));
@@ -61,8 +62,7 @@ impl<'a> Table<'a> {
                 record.settle(&collection.name, None)?;
             }
             record.shown = record.place.clone();
-            let key = self.namespaces.offers(at, &record)?.into_iter().find(|offer| offer.bearer == Bearer::Record);
-            let same_key = key.filter(|_| collection.has_unique_keys()).and_then(|key| index.holders(key.id).next());
+            let same_key = self.namespaces.outlook(at, &record)?.key().and_then(|(_, id)| index.holders(id).next());
             let is_namesake =
                 |other: &RowId| self.row(*other).state.is_record() && self.row(*other).state.place == record.place;
             let held = same_key.or_else(|| self.all().find(is_namesake).filter(|_| collection.key.is_none()));
@@ -76,12 +76,33 @@ impl<'a> Table<'a> {
         let row = self.or_halt(self.save(Row::created(None, self.run.chain.latest()), &mut record, &mut tally))?;
         self.rows.push(row);
         if let Some(held) = held {
-            // The fact is held already, unless the two differ in what must agree.
-            return self.or_halt(self.merge(held, at)).map(drop);
+            return self.confirm_held(held, at, &index);
         }
+        let index = index.with(at, &self.or_halt(self.namespaces.offers(at, &record))?);
         let files = self.assemble()?;
-        self.audit_rows(&Known::default(), &self.index(), |row| row.is_new)?;
+        self.audit_rows(&Known::default(), &index, |row| row.is_new)?;
         self.stage(&files)
+    }
+
+    /// An older record has an id by an older recipe, so the same fact would be recorded beside it.
+    fn refuse_stragglers(&self, collection: &str) -> Pass {
+        let (chain, latest) = (self.run.chain, self.run.chain.latest());
+        let is_straggler = |row: &&Row<'a>| {
+            row.state.collection == collection && (row.version as usize) < latest && !self.is_frozen(row)
+        };
+        let has_derived_keys = self.run.schema(latest).collection(collection).is_some_and(|own| own.derives_key());
+        let Some(row) = self.rows.iter().filter(|_| has_derived_keys).find(is_straggler) else { return Ok(()) };
+        let problem = Diagnostic::new(MIGRATION_REQUIRED, self.run.too_old(row.version as usize, chain.latest()));
+        self.or_halt(Err(problem.at(self.location(row))))
+    }
+
+    /// A fact is held already if both records are sound, and agree in what must agree.
+    fn confirm_held(&self, held: RowId, new: RowId, index: &Index) -> Pass {
+        for at in [held, new] {
+            let record = self.or_halt(self.record(at))?;
+            self.or_halt(refuse(self.run.check(&record, &Lookup { table: self, index, recent: None })))?;
+        }
+        self.or_halt(self.merge(held, new)).map(drop)
     }
 
     /// Gives a record new fields, changing only the text of those that differ.

@@ -1,5 +1,7 @@
 //! Makes the links in Markdown follow the files that a change has moved.
 
+use std::borrow::Cow;
+
 use foldhash::{HashMap, HashSet};
 use restow_document::{Format, Map, Text, Value};
 
@@ -17,10 +19,11 @@ impl<'a> Table<'a> {
     /// Relinks from the given states, or those at the start of the step. Gives the states that links agree with now, if
     /// those are other ones.
     pub(super) fn relink(&mut self, since: Option<&[State<'a>]>) -> Pass<Option<Vec<State<'a>>>> {
-        let before = since.unwrap_or(&self.before);
         if !self.run.reads_links || !self.rows.iter().any(|row| self.has_links(row)) {
             return Ok(None);
         }
+        let at_start = || (0..self.before.len() as RowId).map(|at| self.state_before(at)).collect();
+        let before = &*since.map_or_else(|| Cow::Owned(at_start()), Cow::Borrowed);
         let has_shifted = |(row, old): (&Row<'a>, &State<'a>)| {
             row.state.file() != old.file()
                 || row.state.is_gone() != old.is_gone()

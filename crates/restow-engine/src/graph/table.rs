@@ -10,7 +10,7 @@ use super::glance::Glance;
 use super::ids::IdLog;
 use super::names::Namespaces;
 use super::recent::RecentDocument;
-use crate::derive::Signatures;
+use crate::derive::{Proofs, Signatures};
 use crate::record::{Place, Record, Schemas};
 use crate::run::{FileRef, Host, Run, Spooled, Step, Tally, locked, render};
 use crate::tree::Edited;
@@ -33,8 +33,10 @@ pub(super) struct Table<'a> {
     pub(super) namespaces: Namespaces,
     /// The step that is under way.
     pub(super) step: Option<&'a Step<'a>>,
-    /// The rows as that step found them, if anything needs to know.
-    pub(super) before: Vec<State<'a>>,
+    /// The rows as that step found them.
+    pub(super) before: Vec<Earlier<'a>>,
+    /// By row, and empty if no record is signed.
+    pub(super) proofs: Vec<Proofs>,
     pub(super) ids: IdLog,
     pub(super) recent: RecentDocument,
     pub(super) tally: Mutex<Tally>,
@@ -48,6 +50,15 @@ pub(super) struct State<'a> {
     /// Empty unless it is a record in a collection.
     pub(super) collection: Text,
     pub(super) kind: Kind<'a>,
+}
+
+/// A [`State`] that is kept for the length of a step, in a quarter of the memory.
+pub(super) struct Earlier<'a> {
+    pub(super) text: Spooled,
+    collection: Text,
+    kind: Kind<'a>,
+    /// None if it is where it was read.
+    place: Option<Box<Place>>,
 }
 
 #[derive(Clone, Copy)]
@@ -173,11 +184,13 @@ impl<'a> Table<'a> {
             tally.note(done);
             (results, tally)
         });
-        let shares = shares.flat_map_iter(|(results, tally)| {
+        let shares: Vec<_> = shares.collect();
+        let mut all = Vec::with_capacity(shares.iter().map(|(results, _)| results.len()).sum());
+        for (results, tally) in shares {
             self.tally().add(tally);
-            results
-        });
-        shares.collect()
+            all.extend(results);
+        }
+        all
     }
 
     /// As [`Self::each`], on every record that `wanted` picks.
@@ -226,7 +239,7 @@ impl<'a> Table<'a> {
         let row = self.row(at);
         let mut record = self.record_in(&row.state, self.schemas(row), row)?;
         let before = self.before.get(at as usize).filter(|before| before.text != row.state.text);
-        if let Some(State { text, kind: Kind::Record(syntax), .. }) =
+        if let Some(Earlier { text, kind: Kind::Record(syntax), .. }) =
             before.filter(|_| self.run.reads_old || record.key().is_none())
             && let Ok(old) = Document::parse(self.host.unspool(*text)?, syntax)
         {
@@ -269,7 +282,31 @@ impl<'a> Table<'a> {
 
     pub(super) fn begin(&mut self, step: Option<&'a Step<'a>>) {
         self.step = step;
-        self.before = self.rows.par_iter().map(|row| row.state.clone()).collect();
+        let earlier = |row: &Row<'a>| {
+            let State { text, place, collection, kind } = &row.state;
+            let is_as_read = !self.has_moved(row) && place.line == row.line as usize && place.ordinal.is_none();
+            let place = (!is_as_read).then(|| place.clone().into());
+            Earlier { text: *text, collection: collection.clone(), kind: *kind, place }
+        };
+        self.before = self.rows.par_iter().map(earlier).collect();
+    }
+
+    /// A row as the step found it.
+    pub(super) fn state_before(&self, at: RowId) -> State<'a> {
+        let Earlier { text, collection, kind, place } = &self.before[at as usize];
+        let place = place.as_deref().cloned().unwrap_or_else(|| self.shown(self.row(at)));
+        State { text: *text, place, collection: collection.clone(), kind: *kind }
+    }
+
+    pub(super) fn proofs_of(&self, at: RowId) -> Proofs {
+        self.proofs.get(at as usize).cloned().unwrap_or_default()
+    }
+
+    pub(super) fn keep_proofs(&mut self, at: RowId, proofs: Proofs) {
+        if !proofs.is_empty() {
+            self.proofs.resize_with(self.rows.len(), Proofs::default);
+            self.proofs[at as usize] = proofs;
+        }
     }
 
     pub(super) fn end(&mut self) {

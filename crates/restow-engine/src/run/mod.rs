@@ -28,7 +28,7 @@ pub(crate) use step::{Step, reclassify, render};
 pub(crate) use tally::{Hits, Tally};
 
 use crate::bindings::Resolver;
-use crate::derive::Deriver;
+use crate::derive::{Deriver, Proofs};
 use crate::expr::{Expr, Variable};
 use crate::globs::{Globs, split_extension, split_folder};
 use crate::links::{LinkPlace, Site, SiteFile};
@@ -298,17 +298,26 @@ impl<'a> Run<'a> {
         if version >= oldest || self.stores[store].is_frozen {
             return Ok(());
         }
-        let versions = self.chain.versions();
-        let message = format!("the record is of version {}, not {}", versions[version], versions[due]);
-        Err(record.blame(&[], Diagnostic::new(MIGRATION_REQUIRED, message)))
+        Err(record.blame(&[], Diagnostic::new(MIGRATION_REQUIRED, self.too_old(version, due))))
+    }
+
+    /// Says that a record has yet to go through a migration, and names that.
+    pub(crate) fn too_old(&self, version: usize, due: usize) -> String {
+        let (versions, next) = (self.chain.versions(), &self.chain.plans()[version]);
+        format!("the record is of version {}, not {}; {}: {}", versions[version], versions[due], next.to, next.title())
     }
 
     /// Everything that its schema finds wrong with a record, its references aside.
     pub(crate) fn check(&self, record: &Record<'_>, resolver: &dyn Resolver) -> Vec<Diagnostic> {
+        self.prove(record, resolver, &mut Proofs::default())
+    }
+
+    /// As [`Self::check`], for a record that the run comes back to.
+    pub(crate) fn prove(&self, record: &Record<'_>, resolver: &dyn Resolver, proofs: &mut Proofs) -> Vec<Diagnostic> {
         let Some(collection) = record.definition() else { return Vec::new() };
         let mut problems = validate::check(record, collection, resolver);
         if collection.derives() {
-            problems.extend(Deriver { collection, resolver, keyring: self.keyring }.verify(record));
+            problems.extend(Deriver { collection, resolver, keyring: self.keyring }.verify(record, proofs).err());
         }
         problems
     }
@@ -340,9 +349,14 @@ impl Scope {
         (self.is_everything && is_visible(folder)) || self.globs.iter().any(|globs| globs.enters(folder))
     }
 
+    /// Whether a file is in scope for its records, and not only as the end of a link.
+    pub fn has_records_in(&self, file: &str) -> bool {
+        self.globs.iter().any(|globs| globs.matches(file))
+    }
+
     /// Whether a file is in scope.
     pub fn selects(&self, file: &str) -> bool {
-        (self.is_everything && is_visible(split_folder(file).0)) || self.globs.iter().any(|globs| globs.matches(file))
+        (self.is_everything && is_visible(split_folder(file).0)) || self.has_records_in(file)
     }
 }
 

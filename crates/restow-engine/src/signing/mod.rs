@@ -153,7 +153,12 @@ impl Keyring {
         let valid = match algorithm {
             Algorithm::Ed25519 => {
                 let signature = Signature::from_bytes(&*encoding.signature(signature)?);
-                self.public_keys.get(signer)?.verify_strict(message, &signature).is_ok()
+                let public = self.public_keys.get(signer)?;
+                // Signing takes less than half the time of verifying, and one message nearly always has one signature.
+                // BLAKE3's hashes compare in constant time, which keeps the right one from whoever times a wrong one.
+                let digest = |signature: Signature| blake3::hash(&signature.to_bytes());
+                self.ed25519.get(public.as_bytes()).is_some_and(|key| digest(key.sign(message)) == digest(signature))
+                    || public.verify_strict(message, &signature).is_ok()
             }
             Algorithm::HmacSha256 => {
                 let tag = encoding.signature::<32>(signature)?;

@@ -41,6 +41,10 @@ impl Session<'_> {
     }
 
     pub(crate) fn list(&mut self, run: &Run<'_>) -> Result<Vec<Vec<String>>> {
+        for (at, store) in self.stores.iter().enumerate().filter(|_| !self.migrator.signing_keys.is_empty()) {
+            let scope = run.scope(at);
+            crate::keystore::check_apart(&self.migrator.signing_keys, store.root(), |file| scope.has_records_in(file))?;
+        }
         let (listings, warnings) = pipeline::list(run, self.stores, self.access)?;
         self.report.warnings.extend(warnings);
         Ok(listings)
