@@ -7,7 +7,7 @@ use super::ids::{IdChange, IdLog};
 use super::names::{Bearer, Index, Lookup, NameId};
 use super::remap::Renames;
 use super::sites::{self, Site};
-use super::table::{Kind, Pass, Row, RowId, Table};
+use super::table::{BATCH, Kind, Pass, Row, RowId, Table};
 use crate::Diagnostic;
 use crate::bindings::{Bindings, Isolated};
 use crate::derive::{Deriver, Proofs};
@@ -17,9 +17,6 @@ use crate::run::Tally;
 use crate::schema::Collection;
 use crate::tree::Edited;
 use crate::validate::shown;
-
-/// How many records of a wave are derived before their results are taken in, which bounds the memory for those.
-const BATCH: usize = 4096;
 
 /// The order in which rows can be derived.
 struct Schedule {
@@ -316,8 +313,11 @@ impl<'a> Table<'a> {
             at = awaited.get(&at).copied().unwrap_or(at);
         }
         let cycle = &path[seen.get(&at).copied().unwrap_or(0)..];
-        let mut files: Vec<String> =
-            cycle.iter().take(20).map(|at| self.shown(self.row(*at)).file.to_string()).collect();
+        let name = |row: &Row<'a>| match row.state.place.ordinal {
+            Some(_) => format!("{}:{}", self.shown(row).file, row.line),
+            None => self.shown(row).file.to_string(),
+        };
+        let mut files: Vec<String> = cycle.iter().take(20).map(|at| name(self.row(*at))).collect();
         files.extend((cycle.len() > 20).then(|| format!("({} more)", cycle.len() - 20)));
         files.extend(files.first().cloned());
         let problem = Diagnostic::new(

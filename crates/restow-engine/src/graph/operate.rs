@@ -8,7 +8,7 @@ use restow_document::Map;
 use super::effects::Effect;
 use super::names::{Bearer, Index, Lookup, Offer};
 use super::stages;
-use super::table::{Kind, Pass, Row, RowId, Table};
+use super::table::{BATCH, Kind, Pass, Row, RowId, Table};
 use super::vacancy::Tenancy;
 use crate::bindings::Bindings;
 use crate::diagnostic::refuse;
@@ -21,7 +21,6 @@ use crate::tree::Edited;
 
 /// Some operations that each record can go through without the others.
 struct Stage<'s, 'a> {
-    table: &'s Table<'a>,
     step: &'a Step<'a>,
     range: Range<usize>,
     is_first: bool,
@@ -47,19 +46,28 @@ impl<'a> Table<'a> {
         let ranges = stages::of(step.operations.list(), &landmarks);
         for (number, range) in ranges.iter().cloned().enumerate() {
             let operations = &step.operations.list()[range.clone()];
+            let follows = operations.iter().any(Operation::follows);
             let stage = Stage {
-                table: self,
                 step,
                 range,
                 is_first: number == 0,
                 is_last: number + 1 == ranges.len(),
                 landmarks: &landmarks,
-                index: if operations.iter().any(Operation::follows) { self.index() } else { Index::default() },
+                index: if follows { self.index() } else { Index::default() },
                 renames_records: operations.iter().any(Operation::renames_record),
             };
-            let mut effects = stage.change_records();
+            let (mut effects, end) = (Vec::new(), self.all().end);
+            for start in self.all().step_by(BATCH) {
+                for effect in stage.change_records(self, start..end.min(start + BATCH as RowId)) {
+                    match effect {
+                        // `follow` must see every record as the stage found it.
+                        Effect::Row(at, row) if !follows => self.put_row(at, *row),
+                        other => effects.push(other),
+                    }
+                }
+            }
             self.checkpoint()?;
-            stage.create_records(&mut effects)?;
+            stage.create_records(self, &mut effects)?;
             self.settle(effects)?;
         }
         for row in &mut self.rows {
@@ -79,14 +87,14 @@ impl<'a> Table<'a> {
 }
 
 impl<'a> Stage<'_, 'a> {
-    fn lookup(&self) -> Lookup<'_> {
-        Lookup { table: self.table, index: &self.index, recent: None }
+    fn lookup<'l>(&'l self, table: &'l Table<'a>) -> Lookup<'l> {
+        Lookup { table, index: &self.index, recent: None }
     }
 
-    fn change_records(&self) -> Vec<Effect<'a>> {
-        let table = self.table;
+    fn change_records(&self, table: &Table<'a>, rows: Range<RowId>) -> Vec<Effect<'a>> {
         let needs_all = self.is_first || self.renames_records || table.namespaces.has_references();
-        table.each_record(
+        table.each_record_in(
+            rows,
             |row| needs_all || row.is_in_step,
             |at, mut record, effects, tally| {
                 let (names, mut row) = (table.note_names(at, &record, effects)?, table.row(at).clone());
@@ -96,7 +104,7 @@ impl<'a> Stage<'_, 'a> {
                 }
                 self.note_arrival(None, at, &record, effects);
                 if row.is_in_step {
-                    self.advance(self.range.start, Visit { at, row, record, names }, effects, tally)?;
+                    self.advance(table, self.range.start, Visit { at, row, record, names }, effects, tally)?;
                 }
                 Ok(())
             },
@@ -110,8 +118,15 @@ impl<'a> Stage<'_, 'a> {
     }
 
     /// Runs the operations from `first` on.
-    fn advance(&self, first: usize, visit: Visit<'a>, effects: &mut Vec<Effect<'a>>, tally: &mut Tally) -> Edited {
-        let (Visit { at, mut row, mut record, names }, lookup) = (visit, self.lookup());
+    fn advance(
+        &self,
+        table: &Table<'a>,
+        first: usize,
+        visit: Visit<'a>,
+        effects: &mut Vec<Effect<'a>>,
+        tally: &mut Tally,
+    ) -> Edited {
+        let (Visit { at, mut row, mut record, names }, lookup) = (visit, self.lookup(table));
         let mut operator = Operator::new(self.step, &lookup, tally);
         operator.journey = self.renames_records.then(Vec::new);
         let fate = operator.run(&mut record, first..self.range.end)?;
@@ -130,8 +145,8 @@ impl<'a> Stage<'_, 'a> {
             if self.is_last {
                 self.step.leave(&mut record)?;
             }
-            kept = self.table.note_renames(at, &record, &names, effects)?;
-            row = self.table.save(row, &mut record, tally)?;
+            kept = table.note_renames(at, &record, &names, effects)?;
+            row = table.save(row, &mut record, tally)?;
         }
         self.note_handovers(&handovers, &names, &kept, effects);
         effects.push(Effect::Row(at, row.into()));
@@ -154,13 +169,13 @@ impl<'a> Stage<'_, 'a> {
     }
 
     /// Makes the records that operations name, and that were not there when those ran.
-    fn create_records(&self, effects: &mut Vec<Effect<'a>>) -> Pass {
-        let (table, mut next) = (self.table, self.table.rows.len() as RowId);
+    fn create_records(&self, table: &Table<'a>, effects: &mut Vec<Effect<'a>>) -> Pass {
+        let mut next = table.rows.len() as RowId;
         for at in self.range.clone().filter(|_| is_pending(table.run, self.step)) {
             let operation = &self.step.operations.list()[at];
             if operation.creates_record() && table.tally().hits_of(self.step.offset + at).found == 0 {
                 let mut tally = Tally::default();
-                let created = self.create(at, next, effects, &mut tally);
+                let created = self.create(table, at, next, effects, &mut tally);
                 table.tally().add(tally);
                 next += RowId::from(
                     table.or_halt(created.map_err(|problem| self.step.operations.blame(operation, problem)))?,
@@ -171,8 +186,15 @@ impl<'a> Stage<'_, 'a> {
     }
 
     /// Makes the record of one operation, in the first store that is open. Returns whether its condition held.
-    fn create(&self, at: usize, row: RowId, effects: &mut Vec<Effect<'a>>, tally: &mut Tally) -> Edited<bool> {
-        let (run, operation, lookup) = (self.table.run, &self.step.operations.list()[at], self.lookup());
+    fn create(
+        &self,
+        table: &Table<'a>,
+        at: usize,
+        row: RowId,
+        effects: &mut Vec<Effect<'a>>,
+        tally: &mut Tally,
+    ) -> Edited<bool> {
+        let (run, operation, lookup) = (table.run, &self.step.operations.list()[at], self.lookup(table));
         let (Action::Add(source) | Action::Set(source)) = &operation.action else { return Ok(false) };
         let keys = operation.target.keys().unwrap_or_default();
         let ([collection, key], Some(store)) = (&keys[..], run.stores.iter().find(|store| !store.is_frozen)) else {
@@ -191,7 +213,7 @@ impl<'a> Stage<'_, 'a> {
             record.settle(collection, Some(key))?;
             self.note_arrival(Some(at), row, &record, effects);
             let visit = Visit { at: row, row: Row::created(None, version), record, names: Vec::new() };
-            self.advance(at + 1, visit, effects, tally)?;
+            self.advance(table, at + 1, visit, effects, tally)?;
         }
         Ok(is_wanted)
     }

@@ -131,9 +131,8 @@ impl<'a> Table<'a> {
         let mut is_kept = vec![false; self.files.len()];
         kept.into_iter().for_each(|source| is_kept[source as usize] = true);
         self.checkpoint()?;
-        let gone: Vec<FileRef<'_>> =
-            self.files.iter().zip(is_kept).filter(|(_, is_kept)| !is_kept).map(|(file, _)| *file).collect();
-        self.each(gone, |file, _: &mut Vec<()>, _| self.host.stage(Change::Remove(file)));
+        let gone: Vec<u32> = (0..).zip(is_kept).filter(|(_, is_kept)| !is_kept).map(|(source, _)| source).collect();
+        self.each(gone, |source, _: &mut Vec<()>, _| self.host.stage(Change::Remove(self.files[source as usize])));
         self.checkpoint()
     }
 

@@ -19,6 +19,9 @@ use crate::{Checked, Diagnostic, Location};
 /// A row's position in its table. Four bytes, since indexes hold many.
 pub(super) type RowId = u32;
 
+/// How many rows a pass changes before it takes in their results, which bounds the memory for those.
+pub(super) const BATCH: usize = 8192;
+
 /// The run cannot go on. Why is in the tally.
 pub(super) struct Halted;
 
@@ -199,7 +202,17 @@ impl<'a> Table<'a> {
         wanted: impl Fn(&Row<'a>) -> bool + Sync,
         work: impl Fn(RowId, Record<'a>, &mut Vec<T>, &mut Tally) -> Checked<()> + Sync,
     ) -> Vec<T> {
-        self.each(self.all(), |at, results, tally| match self.row(at) {
+        self.each_record_in(self.all(), wanted, work)
+    }
+
+    /// As [`Self::each_record`], among some rows.
+    pub(super) fn each_record_in<T: Send>(
+        &self,
+        rows: std::ops::Range<RowId>,
+        wanted: impl Fn(&Row<'a>) -> bool + Sync,
+        work: impl Fn(RowId, Record<'a>, &mut Vec<T>, &mut Tally) -> Checked<()> + Sync,
+    ) -> Vec<T> {
+        self.each(rows, |at, results, tally| match self.row(at) {
             row if row.state.is_record() && wanted(row) => work(at, self.record(at)?, results, tally),
             _ => Ok(()),
         })

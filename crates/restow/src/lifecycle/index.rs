@@ -1,7 +1,7 @@
 //! What a transaction remembers of each file: never its bytes.
 
 use std::hash::BuildHasher;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use foldhash::HashMap;
@@ -79,7 +79,7 @@ pub(super) struct Staged {
     /// A hard link to a file that moves unchanged.
     pub(super) is_link: bool,
     /// The store and path that it takes after, if not its own.
-    pub(super) origin: Option<(usize, Box<str>)>,
+    pub(super) origin: Option<(usize, Arc<str>)>,
 }
 
 impl Staged {
@@ -105,12 +105,14 @@ impl Entry {
     }
 }
 
-/// Sorted by path.
-pub(super) type Entries = Vec<(Box<str>, Entry)>;
+/// Sorted by path. A path is held once, and shared with the origins and the journal's steps that name it.
+pub(super) type Entries = Vec<(Arc<str>, Entry)>;
+
+type Shard = HashMap<Arc<str>, Entry>;
 
 /// A map from paths that many threads can use at once.
 pub(super) struct Index {
-    shards: [Mutex<HashMap<Box<str>, Entry>>; 32],
+    shards: [Mutex<Shard>; 32],
     hasher: RandomState,
 }
 
@@ -119,8 +121,17 @@ impl Index {
         Self { shards: Default::default(), hasher: RandomState::default() }
     }
 
+    fn shard(&self, path: &str) -> MutexGuard<'_, Shard> {
+        locked(&self.shards[self.hasher.hash_one(path) as usize % self.shards.len()])
+    }
+
+    /// The index's own copy of a path.
+    pub(super) fn share(&self, path: &str) -> Arc<str> {
+        self.shard(path).get_key_value(path).map_or_else(|| path.into(), |(own, _)| own.clone())
+    }
+
     pub(super) fn with<T>(&self, path: &str, work: impl FnOnce(&mut Entry) -> T) -> T {
-        let mut shard = locked(&self.shards[self.hasher.hash_one(path) as usize % self.shards.len()]);
+        let mut shard = self.shard(path);
         match shard.get_mut(path) {
             Some(entry) => work(entry),
             None => work(shard.entry(path.into()).or_default()),

@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -70,7 +71,8 @@ pub(super) struct Partner {
 /// One path's change: created if it has no `old`, removed if it has no `new`.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Step {
-    pub(super) path: Box<str>,
+    #[serde(with = "shared_text")]
+    pub(super) path: Arc<str>,
     pub(super) slot: usize,
     pub(super) old: Option<Digest>,
     pub(super) new: Option<Digest>,
@@ -163,6 +165,20 @@ impl Journal {
         let removed = self.header.removed_folders.iter().map(String::as_str);
         let created = self.header.created_folders.iter().map(|(path, _)| path.as_str());
         self.steps.iter().map(|step| &*step.path).chain(removed).chain(created)
+    }
+}
+
+mod shared_text {
+    use std::sync::Arc;
+
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub(super) fn serialize<S: Serializer>(text: &Arc<str>, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(text)
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Arc<str>, D::Error> {
+        String::deserialize(deserializer).map(Arc::from)
     }
 }
 

@@ -1,6 +1,8 @@
 //! What a run does to a store's names: which folders come and go, and whether every name can be had.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::collections::hash_map::Entry;
 use std::ffi::{OsStr, OsString};
 use std::sync::Mutex;
 
@@ -94,11 +96,26 @@ struct Planner<'a> {
     files: &'a Files,
     names: &'a Names<'a>,
     layout: Layout,
-    listings: HashMap<&'a str, Listing>,
+    listings: HashMap<&'a str, Listing<'a>>,
 }
 
 /// A folder's names as they will be, by their folded form.
-type Listing = HashMap<String, Vec<(String, Kind)>>;
+#[derive(Default)]
+struct Listing<'a> {
+    first: HashMap<Cow<'a, str>, (Cow<'a, str>, Kind)>,
+    /// Those that fold to the same form as one before them.
+    alike: HashMap<String, Kind>,
+}
+
+impl<'a> Listing<'a> {
+    fn add(&mut self, name: Cow<'a, str>, kind: Kind) {
+        let folded = names::fold(&name);
+        match self.first.entry(if folded == name { name.clone() } else { folded.into() }) {
+            Entry::Vacant(free) => drop(free.insert((name, kind))),
+            Entry::Occupied(_) => drop(self.alike.insert(name.into_owned(), kind)),
+        }
+    }
+}
 
 impl<'a> Planner<'a> {
     /// The names in a folder that the run does not take away.
@@ -142,23 +159,23 @@ impl<'a> Planner<'a> {
         let (folder, name) = names::split(path);
         if !self.listings.contains_key(folder) {
             let mut listing = Listing::default();
-            for survivor in self.survivors(folder)? {
-                listing.entry(names::fold(&survivor.0)).or_default().push(survivor);
-            }
+            self.survivors(folder)?.into_iter().for_each(|(name, kind)| listing.add(name.into(), kind));
             self.listings.insert(folder, listing);
         }
-        let alike = self.listings.entry(folder).or_default().entry(names::fold(name)).or_default();
+        let listing = self.listings.entry(folder).or_default();
+        let first = listing.first.get(names::fold(name).as_str());
+        let same = first.filter(|(other, _)| other == name).map(|(_, kind)| kind).or(listing.alike.get(name));
         let file = || self.files.path(path);
-        match (alike.iter().find(|(other, _)| other == name), alike.first()) {
-            (Some((_, Kind::Folder)), _) if kind == Kind::Folder => Ok(()),
-            (Some((_, Kind::Link)), _) => Err(Error::SymbolicLink { file: file() }),
+        match (same, first) {
+            (Some(Kind::Folder), _) if kind == Kind::Folder => Ok(()),
+            (Some(Kind::Link), _) => Err(Error::SymbolicLink { file: file() }),
             (Some(_), _) if kind == Kind::Folder => Err(Error::NotAFolder { file: file() }),
             (Some(_), _) => Err(Error::AlreadyExists { file: file() }),
             (None, Some((other, _))) if !self.names.may_collide => {
                 Err(Error::NameCollision { file: file(), other: self.files.path(&names::join(folder, other)) })
             }
             (None, _) => {
-                alike.push((name.into(), kind));
+                listing.add(name.into(), kind);
                 if kind == Kind::Folder {
                     self.layout.created_folders.insert(path.into());
                 }

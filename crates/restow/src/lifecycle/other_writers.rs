@@ -1,7 +1,7 @@
 //! The last look before the commit point: is the store still what the run read?
 
 use std::hash::BuildHasher;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use foldhash::HashSet;
 use foldhash::quality::RandomState;
@@ -47,9 +47,10 @@ pub(super) fn check(part: &Part) -> Result<()> {
     let mut folders = RealFolders::of(store);
     problems.extend(part.changes().filter_map(|(path, ..)| folders.check_above(path).err()));
     // What the run takes away can answer to a new name too: a folder, or any name that differs only in case.
-    let leaving = part.changes().filter(|change| change.2 == ChangeKind::Removed).map(|change| change.0);
-    let leaving: HashSet<String> =
-        leaving.chain(part.removed_folders.iter().map(|line| &*line.path)).map(names::fold).collect();
+    let leaving: LazyLock<HashSet<_>, _> = LazyLock::new(|| {
+        let files = part.changes().filter(|change| change.2 == ChangeKind::Removed).map(|change| change.0);
+        files.chain(part.removed_folders.iter().map(|line| &*line.path)).map(names::fold).collect()
+    });
     let is_taken = |path: &str| {
         Ok::<_, Error>(store.disk.look(&store.path(path))?.is_some() && !leaving.contains(&names::fold(path)))
     };

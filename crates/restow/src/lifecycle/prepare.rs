@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
@@ -125,11 +126,11 @@ impl Part {
 
     fn journal(&self, run: &Run, decided_by: Option<Partner>, log_entry: Option<Step>) -> Result<Journal> {
         let mut steps = Vec::with_capacity(self.changes().count() + 1);
-        for (path, entry, _) in self.changes() {
+        for (path, entry) in self.entries.iter().filter(|(_, entry)| entry.change().is_some()) {
             let (old, new) = (entry.displaced(), entry.staged.as_deref());
             let (old_digest, new_digest) = (old.map(|old| old.content.digest), new.map(|new| new.content.digest));
             steps.push(Step {
-                path: path.into(),
+                path: path.clone(),
                 slot: new.map_or_else(|| self.workspace.next_slot(), |new| Ok(new.slot))?,
                 old: old_digest,
                 new: new_digest,
@@ -197,14 +198,14 @@ impl Part {
     }
 }
 
-fn manifest_lines(entries: &[(Box<str>, Entry)]) -> io::Result<Vec<u8>> {
+fn manifest_lines(entries: &[(Arc<str>, Entry)]) -> io::Result<Vec<u8>> {
     let mut text = Vec::new();
     for (path, entry) in entries {
         let (old, new, touched) = (entry.seen.as_deref(), entry.staged.as_deref(), entry.change().is_some());
         let offset = old.and_then(|old| old.archived_at);
         if touched || offset.is_some() {
             let line = FileLine {
-                path: path.clone(),
+                path: Box::from(&**path),
                 touched,
                 record: old.is_some_and(|old| old.is_record) || new.is_some_and(|new| new.is_record),
                 stream: old.is_some_and(|old| old.is_stream),

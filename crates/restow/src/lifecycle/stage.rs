@@ -75,7 +75,7 @@ impl Transaction {
                 }
                 None => workspace.model_for_new(path)?,
             };
-            let origin = like.map(|(store, path)| (store, path.into()));
+            let origin = like.and_then(|(store, path)| Some((store, self.workspaces.get(store)?.index.share(path))));
             workspace.assign(path, Staged { is_record: role == Role::Record, origin, ..write(workspace, &model)? })
         })
     }
@@ -103,7 +103,7 @@ impl Transaction {
                     Ok((old.content.digest, old.content.size))
                 })?,
             };
-            let origin = Some((from.0, from.1.into()));
+            let origin = Some((from.0, source.index.share(from.1)));
             target.assign(to.1, Staged { is_record: role == Role::Record, origin, ..staged })
         })
     }

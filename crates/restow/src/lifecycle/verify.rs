@@ -195,6 +195,19 @@ impl Verified {
         !self.parts.iter().any(Part::is_changed)
     }
 
+    /// How many of the stores' files change, where one that goes and one that stems from it are one that moves.
+    pub fn count_files(&self) -> usize {
+        let (mut count, mut moved) = (0, foldhash::HashSet::default());
+        for (_, entry, kind) in self.parts.iter().flat_map(Part::changes).filter(|(path, ..)| *path != names::IDS) {
+            let origin =
+                entry.staged.as_ref().and_then(|new| new.origin.as_ref().filter(|_| kind == ChangeKind::Created));
+            let source = origin.and_then(|(store, path)| index::find(&self.parts.get(*store)?.entries, path));
+            let source = source.filter(|source| source.change() == Some(ChangeKind::Removed));
+            count += usize::from(!source.is_some_and(|source| moved.insert(std::ptr::from_ref(source))));
+        }
+        count
+    }
+
     /// The files that the commit will change, by store and then by path.
     pub fn changes(&self) -> impl Iterator<Item = Change> + '_ {
         self.parts.iter().enumerate().flat_map(|(store, part)| {

@@ -52,7 +52,8 @@ impl Migrator<'_> {
                 warnings: error::warnings(preview.warnings()),
                 ..report(&preview.runs().cloned().collect::<Vec<_>>())
             };
-            return self.propose(report, &FileChange::staged(&stores, preview.changes(), contents));
+            let changes = FileChange::staged(&stores, preview.changes(), contents);
+            return self.propose(report, changes.len(), &|| &changes);
         }
         let (runs, verified) = rollback.stage(&dirs, self.options(RunKind::Rollback, ""))?;
         self.commit(&stores, verified, report(&runs), started)

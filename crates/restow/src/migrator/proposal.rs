@@ -24,7 +24,8 @@ pub(super) type Contents<'c> = &'c (dyn Fn(&Change) -> Io<OldAndNew> + Sync);
 /// A run that has been verified and is about to be committed.
 pub struct Proposal<'p> {
     pub(super) report: &'p Report,
-    pub(super) changes: &'p [FileChange<'p>],
+    /// They are listed only when they are asked for, since a large run has millions.
+    pub(super) changes: &'p (dyn Fn() -> &'p [FileChange<'p>] + Sync),
 }
 
 /// One file that is changed, moved, created or removed.
@@ -49,7 +50,7 @@ impl Proposal<'_> {
 
     /// The files, in the order of their paths.
     pub fn changes(&self) -> &[FileChange<'_>] {
-        self.changes
+        (self.changes)()
     }
 }
 
@@ -142,7 +143,7 @@ fn paired(mut changes: Vec<(FileChange<'_>, Option<Name>)>) -> Vec<FileChange<'_
 
 impl fmt::Debug for Proposal<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Proposal").field("report", self.report).field("changes", &self.changes).finish()
+        f.debug_struct("Proposal").field("report", self.report).field("changes", &self.changes()).finish()
     }
 }
 

@@ -1,5 +1,6 @@
 //! The frame of every run: lock, let the command stage its changes, verify, ask, commit.
 
+use std::sync::LazyLock;
 use std::time::Instant;
 
 use restow_engine::run::{FileRef, Run, Spooled, StoreState};
@@ -134,8 +135,8 @@ impl Migrator<'_> {
             if !self.verify_with.is_empty() && !drafts.is_empty() {
                 self.rehearse(stores, options, command)?;
             }
-            return self
-                .propose(session.report.concluded(stores, started), &FileChange::drafted(stores, drafts, &spool));
+            let changes = FileChange::drafted(stores, drafts, &spool);
+            return self.propose(session.report.concluded(stores, started), changes.len(), &|| &changes);
         }
         let transaction = Transaction::begin(&open_dirs(stores), options)?;
         let access = Locked::new(&transaction, stores, &plain);
@@ -167,7 +168,10 @@ impl Migrator<'_> {
         report.duration = started.elapsed();
         let open: Vec<Located> = stores.iter().filter(|store| !store.is_left_out).cloned().collect();
         let contents: Contents<'_> = &|change| verified.contents(change, LARGEST_SHOWN);
-        let mut report = self.propose(report, &FileChange::staged(&open, verified.changes(), contents))?;
+        let mut report = {
+            let changes = LazyLock::new(|| FileChange::staged(&open, verified.changes(), contents));
+            self.propose(report, verified.count_files(), &|| &changes)?
+        };
         let resumed = Instant::now();
         let committed = verified.commit().map_err(|error| Error::from(error).with_warnings(report.warnings.clone()))?;
         report
@@ -180,8 +184,13 @@ impl Migrator<'_> {
     }
 
     /// Shows the changes to the confirmation, and fails unless they may be committed.
-    pub(super) fn propose(&self, mut report: Report, changes: &[FileChange<'_>]) -> Result<Report> {
-        report.files = changes.len();
+    pub(super) fn propose<'p>(
+        &self,
+        mut report: Report,
+        files: usize,
+        changes: &(dyn Fn() -> &'p [FileChange<'p>] + Sync),
+    ) -> Result<Report> {
+        report.files = files;
         if report.loses_signatures() && !self.allow_unsigned {
             let (lost, dropped) = (report.counts.signatures_lost, report.counts.cosignatures_dropped);
             let message = format!(
@@ -194,8 +203,8 @@ impl Migrator<'_> {
             }
             report.warnings.push(problem);
         }
-        let is_wanted =
-            changes.is_empty() || self.confirm.as_ref().is_none_or(|ask| ask(&Proposal { report: &report, changes }));
+        let is_wanted = files == 0
+            || self.confirm.as_ref().is_none_or(|ask| ask(&Proposal { report: &report, changes: &|| changes() }));
         if is_wanted || self.is_dry_run { Ok(report) } else { Err(Error::Declined) }
     }
 

@@ -24,6 +24,8 @@ pub(crate) struct Spool {
 struct Lane {
     /// With the offset in the lane at which each starts. The last one is being filled.
     blocks: Vec<(u64, Block)>,
+    /// How many of the blocks are in the file.
+    written: usize,
     length: u64,
     file: OnceLock<File>,
 }
@@ -48,7 +50,7 @@ impl Spool {
             _ => {
                 let blocks = text.len().div_ceil(BLOCK_BYTES).max(1);
                 if self.held.fetch_add(blocks, Ordering::Relaxed) >= BLOCKS_IN_MEMORY {
-                    lane.write_last_block()?;
+                    lane.write_blocks()?;
                 }
                 lane.blocks.push((offset, Block::Held(String::with_capacity(text.len().max(BLOCK_BYTES)) + text)));
             }
@@ -75,16 +77,19 @@ impl Spool {
 }
 
 impl Lane {
-    fn write_last_block(&mut self) -> io::Result<()> {
-        let Some((_, block)) = self.blocks.last_mut() else { return Ok(()) };
-        let Block::Held(text) = block else { return Ok(()) };
+    /// Writes all of them, since a run that is past the budget needs its memory for its index.
+    fn write_blocks(&mut self) -> io::Result<()> {
         let mut file = match self.file.get() {
             Some(file) => file,
             None => tempfile::tempfile().map(|file| self.file.get_or_init(|| file))?,
         };
-        let at = file.seek(SeekFrom::End(0))?;
-        file.write_all(text.as_bytes())?;
-        *block = Block::Written(at);
+        for (_, block) in &mut self.blocks[self.written..] {
+            let Block::Held(text) = block else { continue };
+            let at = file.seek(SeekFrom::End(0))?;
+            file.write_all(text.as_bytes())?;
+            *block = Block::Written(at);
+        }
+        self.written = self.blocks.len();
         Ok(())
     }
 }

@@ -95,7 +95,7 @@ fn the_marker_is_exchanged_last() {
     run.create(0, MARKER, Role::Other, b"version: 2\n", None).unwrap();
     shout(&run, 0).unwrap();
     run.verify(&[]).unwrap().commit().unwrap();
-    let order: Vec<_> = order.recv().unwrap().into_iter().map(|step| String::from(step.path)).collect();
+    let order: Vec<_> = order.recv().unwrap().into_iter().map(|step| step.path.to_string()).collect();
     assert_eq!(order, ["a.md", "deep/er/b.md", ".restow/log/000001.json", MARKER]);
 }
 
