@@ -37,7 +37,7 @@ impl Context {
             built.map_err(|error| Diagnostic::new("io", format!("cannot start {jobs} threads: {error}")))?;
         }
         let configured = match (&global.preset, &global.config) {
-            (Some(name), _) => Some(preset(name)?),
+            (Some(name), _) => Some(preset(name, &global.store)?),
             (None, Some(path)) => Some(Migrations::load(path)?),
             (None, None) => Migrations::discover(&working_directory)?,
         };
@@ -186,10 +186,15 @@ impl Safeguards {
     }
 }
 
-fn preset(name: &str) -> Result<Migrations, Failure> {
+fn preset(name: &str, stores: &[String]) -> Result<Migrations, Failure> {
     let presets = restow::embed!("presets");
     let unknown = || Diagnostic::new("usage", format!("there is no preset `{name}`"));
     let set =
         presets.subset(name).ok_or_else(|| Failure::Usage(unknown().or_hint(suggest(name, presets.subsets()))))?;
-    Ok(set.command_name(format!("restow --preset {name} migrate")))
+    // The command must work when it is pasted into a shell.
+    let is_plain = |store: &str| store.chars().all(|c| c.is_alphanumeric() || "=/._-".contains(c));
+    let quoted =
+        |store: &String| if is_plain(store) { store.clone() } else { format!("'{}'", store.replace('\'', "'\\''")) };
+    let stores: String = stores.iter().map(|store| format!(" --store {}", quoted(store))).collect();
+    Ok(set.command_name(format!("restow --preset {name}{stores} migrate")))
 }
