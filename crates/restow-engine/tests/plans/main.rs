@@ -4,5 +4,6 @@
 
 mod chains;
 mod properties;
+mod signed;
 mod support;
 mod tables;

@@ -1,0 +1,7 @@
+//! Content-addressed and signed stores.
+
+mod cascade;
+mod convergence;
+mod integrity;
+mod journal;
+mod signatures;

@@ -1,0 +1,15 @@
+# An entry that names a signer is signed.
+collections:
+  entries:
+    files: entries/*.json
+    key: /id
+    references:
+      - { at: /entry/previous, to: entries }
+    derive:
+      - { field: /id, compute: '"sha256:" + (.entry | jcs | sha256)', before: entry }
+      - field: /signature
+        where: has("signer")
+        sign: { algorithm: ed25519, signer: .signer, message: "{id, recordedAt} | jcs" }
+        without-key: { remove: [/signer, /signature] }
+    filename: .id[7:23] + ".json"
+    merge: { same: .entry, first: .recordedAt }
