@@ -1,9 +1,9 @@
 //! From rows back to files: which are written, moved and removed.
 
 use rayon::prelude::*;
-use restow_document::{Format, append};
+use restow_document::{Format, Text, append};
 
-use super::table::{Kind, Pass, Row, RowId, Table};
+use super::table::{BATCH, Kind, Pass, Row, RowId, Table};
 use crate::diagnostic::refuse;
 use crate::run::{Change, FileRef};
 use crate::{Checked, Diagnostic};
@@ -126,10 +126,14 @@ impl<'a> Table<'a> {
         refuse(clashes.collect())
     }
 
-    pub(super) fn stage(&self, assembly: &Assembly) -> Pass {
-        let kept = self.each(self.by_file(&assembly.rows), |file, kept, _| self.stage_file(file, assembly, kept));
+    /// The last pass. Each row gives up its path once the host has a copy.
+    pub(super) fn stage(&mut self, assembly: &Assembly) -> Pass {
         let mut is_kept = vec![false; self.files.len()];
-        kept.into_iter().for_each(|source| is_kept[source as usize] = true);
+        for batch in self.by_file(&assembly.rows).chunks(BATCH) {
+            let kept = self.each(batch, |file, kept, _| self.stage_file(file, assembly, kept));
+            kept.into_iter().for_each(|source| is_kept[source as usize] = true);
+            batch.iter().copied().flatten().for_each(|at| self.rows[*at as usize].state.place.file = Text::new());
+        }
         self.checkpoint()?;
         let gone: Vec<u32> = (0..).zip(is_kept).filter(|(_, is_kept)| !is_kept).map(|(source, _)| source).collect();
         self.each(gone, |source, _: &mut Vec<()>, _| self.host.stage(Change::Remove(self.files[source as usize])));

@@ -122,7 +122,9 @@ impl Index {
     }
 
     fn shard(&self, path: &str) -> MutexGuard<'_, Shard> {
-        locked(&self.shards[self.hasher.hash_one(path) as usize % self.shards.len()])
+        // The last shard gets twice the share of the first. With equal shares all would double their tables at once.
+        let share = (1.0 + f64::from(self.hasher.hash_one(path) as u16) / 65536.0).log2();
+        locked(&self.shards[(share * self.shards.len() as f64) as usize])
     }
 
     /// The index's own copy of a path.
