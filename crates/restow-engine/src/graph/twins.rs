@@ -5,13 +5,16 @@ use foldhash::HashMap;
 
 use super::names::NameId;
 use super::table::{Kind, Pass, Row, RowId, Table};
-use crate::schema::Target;
+use crate::schema::{Collection, Target};
 
 impl<'a> Table<'a> {
     pub(super) fn merge_twins(&mut self) -> Pass {
         let merges = |row: &Row<'a>| {
             let collection = self.run.schema(row.version as usize).collection(&row.state.collection);
-            row.state.is_record() && collection.is_some_and(|own| own.merge.is_some() && own.derives_key())
+            // Signed records merge only in the cascade, which takes their co-signatures along.
+            let signs = |own: &Collection| own.derived.iter().any(|derived| derived.signing().is_some());
+            row.state.is_record()
+                && collection.is_some_and(|own| own.merge.is_some() && own.derives_key() && !signs(own))
         };
         let mut namesakes = HashMap::<u32, u32>::default();
         self.rows.iter().filter(|row| merges(row)).for_each(|row| *namesakes.entry(row.first_key).or_default() += 1);
@@ -36,6 +39,8 @@ impl<'a> Table<'a> {
         self.checkpoint()?;
         let mut holders = HashMap::<NameId, RowId>::default();
         for (at, id, heir) in found {
+            // What must agree may be derived, or hold old ids. Then only the cascade can tell whether the two are one.
+            let heir = heir.filter(|heir| self.merge(self.survivor(*heir), at).is_ok());
             let twin = self.survivor(*holders.entry(id).or_insert(heir.unwrap_or(at)));
             if twin != self.survivor(at)
                 && let Some((survivor, other)) = self.or_halt(self.merge(twin, self.survivor(at)))?
