@@ -102,7 +102,7 @@ fn every_generation_becomes_current_and_links_follow() {
         markdown(GLOBAL, &n3, &links(&[(&n2, "cites")]), "Three"),
         markdown(LOCAL, &n4, &links(&[(&n3, "cites")]), "Four"),
         (format!("{GLOBAL}/knowledge_graph.yaml"), format!("nodes:\n- sources:\n  - {n1}\n  - gone\nedges: []\n")),
-        (format!("{GLOBAL}/concepts/active/c.md"), format!("---\ndescription: a -- b\nsources:\n- {n2}\n---\n")),
+        (format!("{GLOBAL}/concepts/active/c.md"), format!("---\ndescription: \"a -- b\"\nsources:\n- {n2}\n---\n")),
     ];
     assert_eq!(after, kept.map(|(path, text)| (path.clone(), text.clone())).chain(expected).collect::<Tree>());
     assert_eq!(restow(&bank, "workspace", &["migrate"], 0)["snapshot"], Value::Null);

@@ -100,7 +100,7 @@ fn one_store_alone_is_refused_only_if_the_other_would_have_to_follow() {
     assert_eq!(folder.tree(), before);
     migrate(stores(&folder, "one").only("local")).unwrap();
     assert_eq!(records(&folder), ["home/a", "one/B-a"]);
-    assert!(!folder.path("home/.restow").exists());
+    assert!(!folder.path("home/.restow-version").exists());
     migrate(stores(&folder, "one")).unwrap();
     assert_eq!(records(&folder), ["home/A", "one/B-A"]);
     assert_eq!(code(rollback(stores(&folder, "one").only("global"))), "would-mix-versions");
