@@ -86,7 +86,13 @@ impl Model {
         let mode = if let Self::NewIn(parent) = self { parent.mode & 0o777 | 0o700 } else { 0o700 };
         disk.make_folder(path, mode).cannot("create", shown_as)?;
         let folder = disk.open(path, Open::Read).cannot("open", path)?;
-        Ok(self.apply(disk, &*folder, path, shown_as)?.0)
+        let mut metadata = self.apply(disk, &*folder, path, shown_as)?.0;
+        // The commit could neither move nor fill a folder that takes after a read-only one.
+        if metadata.mode & 0o700 != 0o700 {
+            metadata.mode |= 0o700;
+            folder.set(Attribute::Mode(metadata.mode)).cannot("create", shown_as)?;
+        }
+        Ok(metadata)
     }
 
     /// Sets what differs on a finished file at `path`, and gives its metadata and inode.
@@ -111,7 +117,9 @@ impl Model {
                 }
             }
         }
-        for xattr in &wanted.xattrs {
+        // An ACL may take away the write permission that setting the others needs.
+        let (acl, others): (Vec<_>, Vec<_>) = wanted.xattrs.iter().partition(|xattr| xattr.name == ACCESS_ACL);
+        for xattr in others.into_iter().chain(acl) {
             // A security label may be forbidden to set and right already.
             if let Err(error) = file.set(Attribute::Xattr(xattr))
                 && !xattrs(disk, path)?.contains(xattr)

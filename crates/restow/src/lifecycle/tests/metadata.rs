@@ -87,6 +87,15 @@ fn a_moved_file_and_its_folder_keep_their_access() {
 }
 
 #[test]
+fn a_new_folder_can_be_filled_though_it_takes_after_a_read_only_one() {
+    let store = Sandbox::new(&[("old/locked/open/a.md", "a"), ("old/locked/open/b.md", "b")]);
+    set_mode(&store.path("old/locked"), 0o550);
+    store.edit(|run| run.move_file((0, "old/locked/open/a.md"), (0, "new/locked/open/a.md"), Role::Record)).unwrap();
+    assert_eq!((mode(&store.path("new/locked")), &*store.texts()["new/locked/open/a.md"]), (0o750, "a"));
+    set_mode(&store.path("old/locked"), 0o750);
+}
+
+#[test]
 fn a_default_acl_reaches_new_files_and_no_others() {
     for swap in BOTH_SWAPS {
         let store = Sandbox::new(&[("a.md", "a")]).swapping(swap);
