@@ -59,7 +59,18 @@ pub(super) struct Sandbox {
 
 impl Sandbox {
     pub(super) fn new(files: &[(&str, &str)]) -> Self {
-        let folder = tempfile::tempdir().unwrap();
+        Self::inside(tempfile::tempdir().unwrap(), files)
+    }
+
+    /// For thousands of syncs, which crawl on a busy disk. A thorough run uses the disk all the same.
+    pub(super) fn in_memory(files: &[(&str, &str)]) -> Self {
+        match tempfile::tempdir_in("/dev/shm") {
+            Ok(folder) if !is_thorough() => Self::inside(folder, files),
+            _ => Self::new(files),
+        }
+    }
+
+    fn inside(folder: tempfile::TempDir, files: &[(&str, &str)]) -> Self {
         let outside = folder.path().canonicalize().unwrap();
         let sandbox = Self { dir: StoreDir::new("notes", outside.join("store")), outside, _folder: folder };
         fs::create_dir(&sandbox.dir.root).unwrap();

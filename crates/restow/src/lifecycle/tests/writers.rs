@@ -113,7 +113,7 @@ fn no_write_is_lost_to_a_thousand_runs() {
     let (mut committed, mut with_late_write, mut writes) = (0, 0, 0);
     for batch in 0..RUNS / RUNS_IN_A_STORE {
         let swap = if batch % 4 == 3 { Swap::Root } else { Swap::Files };
-        let store = Sandbox::new(&[("note.md", ""), ("log.jsonl", "")]).swapping(swap);
+        let store = Sandbox::in_memory(&[("note.md", ""), ("log.jsonl", "")]).swapping(swap);
         let (writer, mut warnings) = (Arc::new(Writer { store, written: Mutex::new(0) }), Vec::new());
         let mut last_run_took = 1000;
         for run in batch * RUNS_IN_A_STORE..(batch + 1) * RUNS_IN_A_STORE {
