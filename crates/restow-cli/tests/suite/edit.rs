@@ -294,3 +294,12 @@ fn commit_is_a_success_even_if_its_report_cannot_be_written() {
     };
     assert_eq!([run(&edit(&["a.md", "--dry-run"])), run(&edit(&["a.md"]))], [Some(1), Some(0)]);
 }
+
+#[test]
+fn file_past_the_size_limit_is_refused_unread_or_else_skipped() {
+    let sandbox = Sandbox::new([("a.md", NOTE)]);
+    std::fs::File::create(sandbox.path("huge.json")).unwrap().set_len((256 << 20) + 1).unwrap();
+    assert_eq!(sandbox.json(&edit(&["."]), 1)["errors"][0]["file"], "huge.json");
+    assert_eq!(sandbox.ok(&edit(&[".", "--skip-invalid"]))["counts"]["filesSkipped"], 1);
+    assert_eq!(sandbox.read("a.md"), RENAMED);
+}

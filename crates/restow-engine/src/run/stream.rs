@@ -58,9 +58,7 @@ impl<'a> Stream<'a> {
         let staged = match claims.and_then(|claims| tally.note(claims)).flatten() {
             None => Ok(()),
             Some(claims) if claims.format() == Format::JsonLines => self.lines(file, &claims, start, &mut tally),
-            Some(claims) => self.host.edit(file, &mut |bytes| {
-                self.text(file, &claims, bytes, &start, &mut tally).filter(|_| self.may_stage(&tally))
-            }),
+            Some(claims) => self.whole(file, &claims, &start, &mut tally),
         };
         self.host.advance();
         if self.run.skips_invalid() && !tally.errors.is_empty() {
@@ -73,6 +71,20 @@ impl<'a> Stream<'a> {
             self.has_failed.store(true, Ordering::Relaxed);
         }
         tally
+    }
+
+    /// Fails if the result cannot be staged. That the file cannot be read is a problem of its own, like any in its text.
+    fn whole(&self, file: FileRef<'_>, claims: &Claims<'a>, start: &Place, tally: &mut Tally) -> Checked<()> {
+        let mut is_read = false;
+        let edited = self.host.edit(file, &mut |bytes| {
+            is_read = true;
+            self.text(file, claims, bytes, start, tally).filter(|_| self.may_stage(tally))
+        });
+        if is_read {
+            return edited;
+        }
+        tally.note(edited);
+        Ok(())
     }
 
     fn may_stage(&self, tally: &Tally) -> bool {
