@@ -189,14 +189,12 @@ impl<'a> Table<'a> {
         let (outlook, mut problems) = (self.namespaces.outlook(at, record)?, Vec::new());
         if collection.has_unique_keys()
             && (is_final || !self.run.collections().any(|own| own.name == collection.name && own.merge.is_some()))
+            && let Some((key, id)) = outlook.key()
+            && let Some(first) = index.holders(id).next().filter(|first| *first != at)
         {
-            if let Some((key, id)) = outlook.key()
-                && let Some(first) = index.holders(id).next().filter(|first| *first != at)
-            {
-                let message = format!("the key `{key}` is also that of {}", self.shown(self.row(first)).file);
-                let problem = Diagnostic::new("duplicate-record", message).with_hint("give one of the two another key");
-                problems.push(record.blame(collection.key.as_deref().unwrap_or_default(), problem));
-            }
+            let message = format!("the key `{key}` is also that of {}", self.shown(self.row(first)).file);
+            let problem = Diagnostic::new("duplicate-record", message).with_hint("give one of the two another key");
+            problems.push(record.blame(collection.key.as_deref().unwrap_or_default(), problem));
         }
         for reference in collection.references.iter().filter(|reference| reference.dangling != Dangling::Keep) {
             for site in sites::of(record, reference)? {
