@@ -67,7 +67,7 @@ fn missing_marker(file: &str, record: &str) -> Option<&'static str> {
 
 fn first_line(text: &str) -> (usize, bool) {
     let length = memchr::memchr(b'\n', text.as_bytes()).map_or(text.len(), |at| at + 1);
-    (length, !text.cut(0..length).trim_start_matches(BOM).trim_ascii_start().is_empty())
+    (length, !text.cut(0..length).trim_start_matches('\u{feff}').trim_ascii_start().is_empty())
 }
 
 /// YAML forbids a marker at the start of a line within any scalar, so lines alone tell where documents end.

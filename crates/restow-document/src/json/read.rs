@@ -173,7 +173,7 @@ impl Reader<'_, ()> {
         self.text.onward(self.at).starts_with(text).then(|| self.at += text.len())
     }
 
-    #[inline]
+    #[inline(always)]
     fn expect_string(&mut self, text: &str) -> Option<()> {
         (self.peek() == b'"').then(|| self.at += 1)?;
         let run = self.literal_run();
@@ -258,7 +258,7 @@ impl<'a, L> Reader<'a, L> {
     }
 
     /// Takes the characters that stand for themselves, eight at a time.
-    #[inline]
+    #[inline(always)]
     fn literal_run(&mut self) -> &'a str {
         const ONES: u64 = u64::MAX / 255;
         let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word & (ONES << 7);

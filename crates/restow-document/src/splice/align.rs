@@ -40,19 +40,19 @@ pub(crate) fn align<'a>(
     let own = |member: New<'a>| {
         Some(Old { id: layout.find_child(old.id, member.origin)?, key: member.key, value: member.value })
     };
-    let (mut olds, mut news) = (New::members(old.value).filter_map(own).peekable(), members.peekable());
+    let (mut olds, mut news) = (New::members(old.value).filter_map(own), members);
     let hidden = layout.hidden_in(old.id);
     let mut steps = Vec::with_capacity(old.value.as_map().map_or(0, |map| map.len() + 1));
 
     // Most edits leave most members where they are.
-    while let (Some(&old), Some(&new), []) = (olds.peek(), news.peek(), hidden)
-        && layout.find(new.origin) == Some(old.id)
-    {
-        steps.push(Step::Keep(old, new));
-        olds.next();
-        news.next();
-    }
-    if olds.peek().is_none() && hidden.is_empty() {
+    let (next_old, next_new) = loop {
+        match (olds.next(), news.next(), hidden) {
+            (Some(old), Some(new), []) if layout.find(new.origin) == Some(old.id) => steps.push(Step::Keep(old, new)),
+            (old, new, _) => break (old, new),
+        }
+    };
+    let (olds, news) = (next_old.into_iter().chain(olds), next_new.into_iter().chain(news));
+    if next_old.is_none() && hidden.is_empty() {
         steps.extend(news.map(Step::Add));
         return Ok(steps);
     }

@@ -61,7 +61,8 @@ impl Chunker {
     }
 
     pub(crate) fn next(&mut self, source: &mut dyn BufRead) -> Edited<Option<Chunk>> {
-        let mut bytes = Vec::new();
+        // Most files are less than a chunk. Those that are more should not grow each one by doubling.
+        let mut bytes = Vec::with_capacity(self.offset.min(CHUNK_BYTES) as usize * 9 / 8);
         // A line past the limit is cut short there, and then refused for its length.
         (source.take(CHUNK_BYTES).read_to_end(&mut bytes))
             .and_then(|_| source.take(MAX_LINE_BYTES as u64 + 8).read_until(b'\n', &mut bytes))
