@@ -166,3 +166,10 @@ fn move_out_of_a_collection_is_pointed_out_and_one_into_the_set_refused() {
     assert_eq!(sandbox.ok(&["mv", "n", "m"])["warnings"][0]["code"], "leaves-collection");
     assert_eq!(sandbox.ok(&["mv", "b.yaml", "b.json"])["warnings"][0]["code"], "not-converted");
 }
+
+#[test]
+fn link_into_another_store_keeps_working() {
+    let sandbox = Sandbox::new([("other/.restow-version", ""), ("other/b.md", ""), ("a.md", "[b](other/b.md)")]);
+    sandbox.ok(&["mv", "a.md", "sub/a.md"]);
+    assert_eq!(sandbox.read("sub/a.md"), "[b](../other/b.md)");
+}

@@ -10,7 +10,7 @@ use super::site::{FileId, Page, Site};
 pub(super) enum Target {
     File(FileId),
     Folder(Text),
-    /// A place outside the store, in a hidden folder or behind a symbolic link, of which a site knows nothing.
+    /// A place outside the store, in a hidden folder or passed by, of which a site knows nothing.
     Unlisted(Text),
 }
 
@@ -160,9 +160,8 @@ impl Site {
 
     fn unlisted(&self, page: &Page<'_>, path: &str) -> Option<Resolved> {
         let place = paths::join(page.folder, path);
-        let is_linked =
-            || paths::ancestors(&place).chain([place.as_str()]).any(|part| self.symbolic_links.contains(part));
-        let is_unlisted = !path.starts_with('/') && (paths::is_unseen(&place) || is_linked());
+        let is_passed = || paths::ancestors(&place).chain([place.as_str()]).any(|part| self.passed_by.contains(part));
+        let is_unlisted = !path.starts_with('/') && (paths::is_unseen(&place) || is_passed());
         let ending = if paths::ends_as_folder(path) { Ending::Folder } else { Ending::FileName };
         is_unlisted.then(|| Resolved {
             target: Target::Unlisted(place.into()),

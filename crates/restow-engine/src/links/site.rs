@@ -28,7 +28,7 @@ pub struct Site {
     pub(super) files: Vec<SiteFile>,
     pub(super) is_vault: bool,
     /// What lies behind these is not listed.
-    pub(super) symbolic_links: HashSet<Text>,
+    pub(super) passed_by: HashSet<Text>,
     by_path: HashMap<Text, FileId>,
     by_address: HashMap<String, FileId>,
     /// How many files each folder holds, at any depth.
@@ -74,7 +74,7 @@ impl Site {
         Self {
             files,
             is_vault,
-            symbolic_links: HashSet::default(),
+            passed_by: HashSet::default(),
             by_path,
             by_address,
             folders,
@@ -91,10 +91,10 @@ impl Site {
         self
     }
 
-    /// Names the store's symbolic links. A relative link to or through one is taken to work.
+    /// Names paths that are there but not listed, such as symbolic links. A relative link to or into one is taken to work.
     #[must_use]
-    pub fn with_symbolic_links(self, paths: impl IntoIterator<Item = Text>) -> Self {
-        Self { symbolic_links: paths.into_iter().collect(), ..self }
+    pub fn with_unlisted(self, paths: impl IntoIterator<Item = Text>) -> Self {
+        Self { passed_by: paths.into_iter().collect(), ..self }
     }
 
     /// The links of a page that lead to nothing: those in its data, then those in its body.

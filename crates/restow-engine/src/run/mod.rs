@@ -52,8 +52,8 @@ pub struct Run<'a> {
     pub(crate) reads_links: bool,
     /// Whether any expression reads `$old`.
     pub(crate) reads_old: bool,
-    /// In each store, those that the listing passed by.
-    symbolic_links: OnceLock<Vec<Vec<String>>>,
+    /// In each store, the paths that the listing passed by.
+    passed_by: OnceLock<Vec<Vec<String>>>,
     /// The one file that a `put` concerns, where no other matters.
     only_file: Option<crate::Place>,
 }
@@ -78,7 +78,7 @@ impl<'a> Run<'a> {
             reads_links: false,
             reads_old: false,
             only_file,
-            symbolic_links: OnceLock::new(),
+            passed_by: OnceLock::new(),
         };
         run.steps = run.plan_steps();
         chain.check(
@@ -231,15 +231,15 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Tells of the symbolic links in each store, so that Markdown links through them are not taken for broken.
-    pub fn pass_by(&self, symbolic_links: Vec<Vec<String>>) {
-        self.symbolic_links.get_or_init(|| symbolic_links);
+    /// Tells of the paths that each listing passed by, such as symbolic links, so that links to them are not taken for broken.
+    pub fn pass_by(&self, passed_by: Vec<Vec<String>>) {
+        self.passed_by.get_or_init(|| passed_by);
     }
 
     /// What links can lead to in a store that has these files.
     pub(crate) fn site(&self, store: usize, files: impl IntoIterator<Item = SiteFile>) -> Site {
-        let links = self.symbolic_links.get().and_then(|links| links.get(store)).into_iter().flatten();
-        Site::new(files).in_vault(self.stores[store].is_vault).with_symbolic_links(links.map(Into::into))
+        let links = self.passed_by.get().and_then(|links| links.get(store)).into_iter().flatten();
+        Site::new(files).in_vault(self.stores[store].is_vault).with_unlisted(links.map(Into::into))
     }
 
     /// Whether all files must be in one call of [`Run::execute`], because their records depend on each other.

@@ -65,7 +65,7 @@ pub(crate) fn list(
     stores: &[Located],
     access: &dyn Access,
 ) -> Result<(Vec<Vec<String>>, Vec<Diagnostic>)> {
-    let (mut listings, mut links, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut listings, mut passed, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
     for (at, store) in stores.iter().enumerate() {
         let scope = Arc::new(InScope::new(run, stores, at));
         let walk = access.scan(at, scope.clone())?;
@@ -82,8 +82,9 @@ pub(crate) fn list(
                 .map(|link| about(link, "symbolic-link", "is a symbolic link, and is not followed")),
         );
         listings.push(walk.files);
-        links.push(walk.skipped_links);
+        let folders = std::mem::take(&mut *locked(&scope.passed));
+        passed.push(walk.skipped_links.into_iter().chain(folders).chain(store.own_paths.iter().cloned()).collect());
     }
-    run.pass_by(links);
+    run.pass_by(passed);
     Ok((listings, warnings))
 }
