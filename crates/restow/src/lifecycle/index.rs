@@ -153,6 +153,6 @@ pub(super) fn find<'a>(entries: &'a Entries, path: &str) -> Option<&'a Entry> {
 }
 
 /// A worker that panicked takes the whole run down, so a poisoned lock needs no handling of its own.
-pub(super) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -75,6 +75,7 @@ pub use error::{Error, Warning};
 pub use files::Files;
 pub use history::{Run, history, last_run};
 pub use index::Role;
+pub(crate) use index::locked;
 pub use journal::pending_journal;
 pub use keep::kept_files;
 pub use merkle::merkle_root;

@@ -6,7 +6,7 @@ mod plain;
 mod spool;
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use restow_engine::run::{Change, FileRef, Host, Lines, Spooled};
 use restow_engine::{Checked, Diagnostic, Record};
@@ -17,16 +17,13 @@ pub(crate) use plain::{Draft, Plain};
 pub(crate) use spool::Spool;
 
 use crate::error::{Result, diagnostics};
+pub(crate) use crate::lifecycle::locked;
 use crate::lifecycle::{self, OnProgress, Phase, Selection, Walk};
 
 /// How many refused results are kept for the user to look at.
 const MOST_QUARANTINED: usize = 1000;
 
 pub(crate) type Io<T = ()> = Result<T, lifecycle::Error>;
-
-pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// A way to the files of some stores: in a transaction, or with no write at all.
 pub(crate) trait Access: Sync {
