@@ -18,22 +18,24 @@ pub enum Format {
 }
 
 impl Format {
+    /// The extensions that tell a format.
+    pub const EXTENSIONS: [(&str, Format); 10] = [
+        ("md", Format::Markdown),
+        ("markdown", Format::Markdown),
+        ("mdx", Format::Markdown),
+        ("yaml", Format::Yaml),
+        ("yml", Format::Yaml),
+        ("json", Format::Json),
+        ("jsonc", Format::Jsonc),
+        ("jsonl", Format::JsonLines),
+        ("ndjson", Format::JsonLines),
+        ("toml", Format::Toml),
+    ];
+
     /// The format that a path's extension stands for, in any letter case.
     pub fn of_path(path: &str) -> Option<Self> {
-        const EXTENSIONS: [(&str, Format); 10] = [
-            ("md", Format::Markdown),
-            ("markdown", Format::Markdown),
-            ("mdx", Format::Markdown),
-            ("yaml", Format::Yaml),
-            ("yml", Format::Yaml),
-            ("json", Format::Json),
-            ("jsonc", Format::Jsonc),
-            ("jsonl", Format::JsonLines),
-            ("ndjson", Format::JsonLines),
-            ("toml", Format::Toml),
-        ];
         let (_, extension) = path.rsplit_once('.')?;
-        EXTENSIONS.iter().find(|(known, _)| known.eq_ignore_ascii_case(extension)).map(|&(_, format)| format)
+        Self::EXTENSIONS.iter().find(|(known, _)| known.eq_ignore_ascii_case(extension)).map(|&(_, format)| format)
     }
 
     /// What a record is called, and how many bytes it may have.

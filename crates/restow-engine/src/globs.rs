@@ -65,6 +65,11 @@ pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
     path.match_indices('/').map(|(slash, _)| &path[..slash])
 }
 
+/// Whether a path is another, or in that folder. The root is the empty path.
+pub fn is_within(path: &str, folder: &str) -> bool {
+    folder.is_empty() || path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
 fn holds_in_any_case(file: &str, holds: impl Fn(&str) -> bool) -> bool {
     holds(file) || {
         let (stem, extension) = split_extension(file);

@@ -36,3 +36,8 @@ pub use diagnostic::{Checked, Diagnostic, Location, OperationId};
 pub use record::{Place, Record};
 pub use standalone::{Applied, Standalone};
 pub use version::{Bump, Version};
+
+/// Locks a mutex. A worker that panicked takes the whole run down, so a poisoned one needs no handling of its own.
+pub fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -126,7 +126,7 @@ impl<'t> Standalone<'t> {
         keyring: &Keyring,
     ) -> Checked<Applied> {
         let source = self.record()?;
-        let root = [source.collection.clone(), source.key().unwrap_or_default()];
+        let root = source.canonical_name();
         let root = Path::of(if self.has_schema { &[] } else { &root[..] });
         let plan = Plan::compile(plan, &self.schema.functions, includes, &root)?;
         let expected =

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use restow_document::{MAX_DOCUMENT_BYTES, decode};
+use restow_document::{Format, MAX_DOCUMENT_BYTES, decode};
 use restow_engine::definition::{Definition, Includes};
 use restow_engine::diagnostic::all;
 use restow_engine::diff::{ChangeSet, Graph};
@@ -15,11 +15,8 @@ use restow_engine::schema::{Collection, Schema};
 use restow_engine::{Applied, Diagnostic, Standalone};
 
 use crate::error::{Result, cannot, location};
-use crate::lifecycle::{Selection, walk};
+use crate::lifecycle::{Files, Selection};
 use crate::{Migrations, keystore};
-
-/// The records of a folder that has no schema.
-const KNOWN_FORMATS: &str = "**/*.{md,markdown,mdx,yaml,yml,json,jsonc,jsonl,ndjson,toml}";
 
 /// Compares documents or folders, and runs a plan on a document. It writes nothing.
 ///
@@ -100,8 +97,9 @@ impl Documents {
                 Ok(self.standalone(&old)?.diff(&self.standalone(&new)?)?)
             }
             [true, true] => {
+                let known = format!("**/*.{{{}}}", Format::EXTENSIONS.map(|(extension, _)| extension).join(","));
                 let mut plain = Schema::default();
-                plain.collections.push(Collection::unconstrained("files", Globs::new([KNOWN_FORMATS])?).into());
+                plain.collections.push(Collection::unconstrained("files", Globs::new([known.as_str()])?).into());
                 let schema = self.schema.as_deref().unwrap_or(&plain);
                 Ok(ChangeSet::between_graphs(&graph(schema, old)?, &graph(schema, new)?)?)
             }
@@ -164,8 +162,8 @@ impl Selection for Schema {
 }
 
 fn graph<'s>(schema: &'s Schema, folder: &Path) -> Result<Graph<'s>> {
-    let paths = walk(folder, schema)?.files;
-    let files = all(paths.par_iter().map(|path| Named::read(&folder.join(path))).collect::<Vec<_>>())?;
+    let paths = Files::at(folder)?.walk(schema)?.files;
+    let files = all(paths.par_iter().map(|path| Named::read(&folder.join(path.as_str()))).collect::<Vec<_>>())?;
     let files: Vec<_> = paths.iter().zip(&files).map(|(path, file)| (path.as_str(), file.text.as_str())).collect();
     Ok(Graph::read(schema, &folder.join("").to_string_lossy(), &files)?)
 }

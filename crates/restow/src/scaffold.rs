@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use restow_document::{Document, Format, Map, Syntax, Value};
+use restow_document::{Document, Format, Map, Syntax, Text, Value};
 use restow_engine::Diagnostic;
 use restow_engine::globs::{Globs, ancestors, split_extension, split_folder};
 use restow_engine::plan::MigrationFile;
@@ -96,8 +96,8 @@ pub fn init(folder: &Path, store: &Path, with_shapes: bool) -> Result<Vec<PathBu
         mapping(vec![("path", if path.is_empty() { ".".into() } else { path.into() }), ("assume-version", 1.into())]);
 
     let (mut files, mut entries) = (Files::at(&store)?.walk(&Candidates)?.files, Map::default());
-    let ignored = crate::migrator::ignored::among(&store, files.iter().map(String::as_str));
-    files.retain(|file| !ignored.contains(file));
+    let ignored = crate::migrator::ignored::among(&store, files.iter().map(Text::as_str));
+    files.retain(|file| !ignored.contains(file.as_str()));
     for (name, glob) in collections(&files) {
         // A migration passes nothing by, so what git ignores must be left out by name.
         let globs = Globs::new([glob.as_str()])?;
@@ -128,7 +128,7 @@ pub fn init(folder: &Path, store: &Path, with_shapes: bool) -> Result<Vec<PathBu
 }
 
 /// Markdown is one collection wherever it lies, and other files are one for each top folder and format.
-fn collections(files: &[String]) -> BTreeMap<String, String> {
+fn collections(files: &[Text]) -> BTreeMap<String, String> {
     let mut groups = BTreeMap::<(String, &str), BTreeSet<String>>::new();
     for file in files {
         let Some(format) = Format::of_path(file) else { continue };

@@ -4,6 +4,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use restow_engine::diagnostic::suggest;
+use restow_engine::globs::is_within;
 use restow_engine::{Diagnostic, Location};
 
 use crate::Migrations;
@@ -216,9 +217,4 @@ pub(crate) fn normalize(path: &Path) -> PathBuf {
 pub(crate) fn relative(path: &Path, root: &Path) -> Option<String> {
     let steps: Option<Vec<&str>> = path.strip_prefix(root).ok()?.iter().map(|step| step.to_str()).collect();
     Some(steps?.join("/"))
-}
-
-/// Whether a path is another, or in that folder.
-pub(crate) fn is_within(path: &str, folder: &str) -> bool {
-    folder.is_empty() || path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }

@@ -30,7 +30,7 @@ impl<'s> Graph<'s> {
         });
         let mut records = BTreeMap::new();
         for record in all(read.collect::<Vec<_>>())?.into_iter().flatten() {
-            let mut path = [record.collection.clone(), record.key().unwrap_or_default()];
+            let mut path = record.canonical_name();
             // A scope or another extension lets several records have one key.
             if path[1].is_empty() || records.contains_key(&path) {
                 let ordinal = record.place.ordinal.map(|ordinal| format!("#{ordinal}")).unwrap_or_default();
@@ -77,7 +77,7 @@ impl ChangeSet {
 
     /// The changes from one record to another, whatever their keys and files are.
     pub(crate) fn between_records(old: &Record<'_>, new: &Record<'_>, unwritten: usize) -> Checked<Self> {
-        let [path, new_path] = [old, new].map(|record| [record.collection.clone(), record.key().unwrap_or_default()]);
+        let [path, new_path] = [old, new].map(Record::canonical_name);
         let mut comparison = Comparison::new(&path, Some(old), Some(new));
         comparison.records(false);
         let mut changes = comparison.classified()?;

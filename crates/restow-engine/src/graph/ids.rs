@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 use super::names::{Index, NameId, Outlook};
 use super::sites::{self, Site};
 use super::table::{Pass, Table};
-use crate::Diagnostic;
-use crate::run::{Host, Spooled, Task, locked};
+use crate::run::{Host, Spooled, Task};
 use crate::schema::Target;
+use crate::{Diagnostic, locked};
 
 /// A derived id that a run replaced.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -15,7 +15,7 @@ use crate::{Checked, Diagnostic};
 
 impl<'a> Table<'a> {
     /// Reads the listed files. Problems go to the tally.
-    pub(super) fn load(run: &'a Run<'a>, host: &'a dyn Host, listings: &'a [Vec<String>]) -> Self {
+    pub(super) fn load(run: &'a Run<'a>, host: &'a dyn Host, listings: &'a [Vec<Text>]) -> Self {
         let files = listings
             .iter()
             .enumerate()
@@ -59,7 +59,7 @@ impl<'a> Table<'a> {
 
     fn start(&self, source: u32) -> Place {
         let file = self.files[source as usize];
-        Place::new(self.run.stores[file.store].name.clone(), file.path)
+        Place::new(self.run.stores[file.store].name.clone(), file.path.clone())
     }
 
     fn whole_file(&self, source: u32, kind: Kind<'a>, text: Spooled) -> Row<'a> {
@@ -77,7 +77,7 @@ impl<'a> Table<'a> {
         let (file, first) = (FileRef { is_record: true, ..file }, rows.len());
         if claims.format() == Format::JsonLines {
             let (mut lines, mut chunker) = (self.host.lines(file)?, Chunker::new(start));
-            while let Some(chunk) = chunker.next(&mut lines)? {
+            while let Some(chunk) = chunker.next(lines.source())? {
                 self.host.proceed()?;
                 self.load_text(source, &claims, &chunk.bytes, &chunk.start, rows, tally);
             }

@@ -26,6 +26,7 @@ mod twins;
 mod vacancy;
 
 use foldhash::HashSet;
+use restow_document::Text;
 
 pub use ids::{IdChange, KeptIds};
 
@@ -35,7 +36,7 @@ use self::table::{Halted, Pass, Table};
 use crate::run::{Host, Run, Spooled, Step, Tally, Task};
 
 /// Carries out a run. Gives what it found, and the ids that it changed.
-pub(crate) fn run(run: &Run<'_>, host: &dyn Host, listings: &[Vec<String>]) -> (Tally, Vec<Spooled>) {
+pub(crate) fn run(run: &Run<'_>, host: &dyn Host, listings: &[Vec<Text>]) -> (Tally, Vec<Spooled>) {
     let mut table = Table::load(run, host, listings);
     let mut skipped = HashSet::default();
     loop {

@@ -40,7 +40,7 @@ impl<'a> Table<'a> {
         let reached = self.each_record(
             |row| !by_record.is_empty() && !row.state.collection.is_empty(),
             |_, record, reached, _| {
-                let own = by_record.get(&[record.collection.clone(), record.key().unwrap_or_default()][..]);
+                let own = by_record.get(&record.canonical_name()[..]);
                 let mut listed = HashMap::default();
                 reached.extend(
                     own.into_iter().flatten().filter(|to| has_node(&record.data, &to[RECORD_DEPTH..], &mut listed)),

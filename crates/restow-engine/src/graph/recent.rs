@@ -4,8 +4,9 @@ use std::sync::{Arc, Mutex};
 
 use restow_document::{Document, Syntax};
 
+use crate::locked;
 use crate::record::Record;
-use crate::run::{Spooled, locked};
+use crate::run::Spooled;
 
 /// Smaller ones are not worth a lock that all threads share.
 const LEAST_BYTES: u32 = 64 << 10;

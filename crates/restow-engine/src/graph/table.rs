@@ -12,9 +12,9 @@ use super::names::Namespaces;
 use super::recent::RecentDocument;
 use crate::derive::{Proofs, Signatures};
 use crate::record::{Place, Record, Schemas};
-use crate::run::{FileRef, Host, Run, Spooled, Step, Tally, locked, render};
+use crate::run::{FileRef, Host, Run, Spooled, Step, Tally, render};
 use crate::tree::Edited;
-use crate::{Checked, Diagnostic, Location};
+use crate::{Checked, Diagnostic, Location, locked};
 
 /// A row's position in its table. Four bytes, since indexes hold many.
 pub(super) type RowId = u32;
@@ -231,9 +231,10 @@ impl<'a> Table<'a> {
     /// Where the user can find a row.
     pub(super) fn shown(&self, row: &Row<'a>) -> Place {
         match row.source.filter(|_| !row.is_new).map(|source| self.files[source as usize]) {
-            Some(file) => {
-                Place { line: row.line as usize, ..Place::new(self.run.stores[file.store].name.clone(), file.path) }
-            }
+            Some(file) => Place {
+                line: row.line as usize,
+                ..Place::new(self.run.stores[file.store].name.clone(), file.path.clone())
+            },
             None => row.state.place.clone(),
         }
     }
@@ -244,7 +245,7 @@ impl<'a> Table<'a> {
 
     pub(super) fn has_moved(&self, row: &Row<'a>) -> bool {
         let source = row.source.filter(|_| !row.is_new).map(|source| self.files[source as usize]);
-        source.is_none_or(|file| (self.run.stores[file.store].name.as_str(), file.path) != row.state.file())
+        source.is_none_or(|file| (self.run.stores[file.store].name.as_str(), file.path.as_str()) != row.state.file())
     }
 
     /// A record as it is now.

@@ -97,7 +97,7 @@ impl<'o> Operator<'o> {
     }
 
     fn apply(&mut self, at: usize, operation: &Operation, record: &mut Record<'_>) -> Edited<Fate> {
-        let matches = self.select(at, operation, record)?;
+        let mut matches = self.select(at, operation, record)?;
         let Some(first) = matches.first() else { return Ok(Fate::Kept) };
         record.through_aliases |= operation.through_aliases;
         match &operation.action {
@@ -106,7 +106,7 @@ impl<'o> Operator<'o> {
             Action::Add(source) => self.write(operation, source, operation.if_exists, record, &matches)?,
             Action::Set(source) => self.write(operation, source, Some(IfExists::Replace), record, &matches)?,
             Action::Transform { with, may_remove } => self.transform(operation, with, may_remove, record, &matches)?,
-            Action::Rename(to) => return self.rename(at, operation, to, record, &matches),
+            Action::Rename(to) => return self.rename(at, operation, to, record, &mut matches),
             Action::AddEdge(to) => {
                 each(record, matches.iter(), |record, keys| edges::add(record, keys, to, &operation.position))?
             }

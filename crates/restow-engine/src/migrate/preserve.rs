@@ -11,7 +11,7 @@ use crate::record::Record;
 pub(crate) struct Preserved<'p>(Vec<(&'p Path, blake3::Hash)>);
 
 fn digest(record: &Record<'_>, path: &Path) -> Option<blake3::Hash> {
-    let found = record.find(&path.0[RECORD_DEPTH..]);
+    let found: Vec<_> = record.find(&path.0[RECORD_DEPTH..]).collect();
     let mut hasher = blake3::Hasher::new();
     for (at, value) in &found {
         hasher.update(format!("{}\0{}\0", Path::of(&at.keys), sorted_json(value)).as_bytes());

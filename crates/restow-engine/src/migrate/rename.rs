@@ -36,27 +36,28 @@ impl Operator<'_> {
         operation: &Operation,
         to: &Destination,
         record: &mut Record<'_>,
-        matches: &[Match],
+        matches: &mut [Match],
     ) -> Edited<Fate> {
         if operation.renames_record() {
-            let renamed = match destination(operation, to, 0, record, &Match::default()).as_slice() {
+            let renamed = match destination(operation, to, 0, &record.canonical_name(), &Match::default()).as_slice() {
                 [collection, key] => record.rekey(collection, key),
                 _ => Ok(()),
             };
             return renamed.map(|()| Fate::Kept).map_err(|problem| record.locate(&[], problem));
         }
         let crosses = operation.crosses_records();
-        let mut ordered: Vec<&Match> = matches.iter().collect();
         if operation.target.0.contains(&Segment::Deep) {
-            ordered.sort_by_key(|found| std::cmp::Reverse(found.keys.len()));
+            matches.sort_by_key(|found| std::cmp::Reverse(found.keys.len()));
         }
         let skipped = if crosses { 0 } else { RECORD_DEPTH };
-        let destinations: Vec<_> =
-            ordered.iter().map(|found| destination(operation, to, skipped, record, found)).collect();
+        // A move may take the record's key away, so that is asked for first, and only if a path needs it.
+        let repeats_name = to.path.0[skipped..].iter().any(|segment| segment.key().is_none());
+        let name = if repeats_name { record.canonical_name() } else { Default::default() };
         // Items leave their lists last and together, so that the indexes hold until then.
         let mut items = Vec::new();
         let is_keyed_by_match = to.path.0.len() == RECORD_DEPTH && to.path.0[1].key().is_none();
-        for (Match { keys: from, .. }, mut to) in ordered.into_iter().zip(destinations) {
+        for found in &*matches {
+            let (from, mut to) = (&found.keys, destination(operation, to, skipped, &name, found));
             let is_item = from.split_last().and_then(|(_, parent)| lookup(&record.data, parent)?.as_list()).is_some();
             if crosses {
                 if is_keyed_by_match {
@@ -64,11 +65,7 @@ impl Operator<'_> {
                 }
                 self.hand_over(record, from, to.clone());
             } else if operation.if_exists.is_some() && record.holds(&to) {
-                self.hand_over(
-                    record,
-                    from,
-                    [&[record.collection.clone(), record.key().unwrap_or_default()], &to[..]].concat(),
-                );
+                self.hand_over(record, from, [&record.canonical_name(), &to[..]].concat());
             }
             let leaves_list = is_item && (crosses || !(to.starts_with(from) || from.starts_with(&to)));
             let item = record.get(from).filter(|_| leaves_list).map(|item| Entry::new("", item));
@@ -131,7 +128,7 @@ fn destination(
     operation: &Operation,
     to: &Destination,
     skipped: usize,
-    record: &Record<'_>,
+    [collection, key]: &[Text; RECORD_DEPTH],
     found: &Match,
 ) -> Vec<Text> {
     let [collection_is_wild, key_is_wild] = [0, 1].map(|at| operation.target.0[at].key().is_none());
@@ -143,8 +140,8 @@ fn destination(
         match wildcard {
             _ if at < skipped => {}
             None => keys.extend(segment.key().cloned()),
-            Some(0) if collection_is_wild => keys.push(record.collection.clone()),
-            Some(wildcard) if wildcard < outer => keys.push(record.key().unwrap_or_default()),
+            Some(0) if collection_is_wild => keys.push(collection.clone()),
+            Some(wildcard) if wildcard < outer => keys.push(key.clone()),
             Some(wildcard) => keys.extend(
                 found.captures.get(wildcard - outer).into_iter().flat_map(|at| &found.keys[at.clone()]).cloned(),
             ),

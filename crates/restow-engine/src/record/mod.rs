@@ -205,6 +205,11 @@ impl<'a> Record<'a> {
         })
     }
 
+    /// Its collection and key, with which its nodes' canonical paths start.
+    pub fn canonical_name(&self) -> [Text; 2] {
+        [self.collection.clone(), self.key().unwrap_or_default()]
+    }
+
     /// Its text, as of the last change that was written into that.
     pub fn text(&self) -> &str {
         self.document().map_or("", |document| document.text())

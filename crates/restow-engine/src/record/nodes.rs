@@ -1,5 +1,6 @@
 //! Reading and writing a record's nodes, `$body`, `$file` and `$store` among them.
 
+use rayon::iter::Either;
 use restow_document::{Data, Entry, Text, Value};
 
 use super::{Pseudo, Record};
@@ -8,7 +9,7 @@ use crate::path::{self, Match, Path, Segment};
 use crate::plan::Position;
 use crate::tree::{self, Edited};
 
-impl Record<'_> {
+impl<'a> Record<'a> {
     /// The value at some keys, `$body`, `$file` and `$store` included.
     pub fn get(&self, keys: &[Text]) -> Option<Value> {
         match Pseudo::of(keys) {
@@ -28,12 +29,14 @@ impl Record<'_> {
     }
 
     /// The nodes that a path inside the record matches.
-    pub fn find(&self, segments: &[Segment]) -> Vec<(Match, Value)> {
+    pub fn find(&self, segments: &[Segment]) -> impl Iterator<Item = (Match, Value)> + use<'_, 'a> {
         if segments.iter().all(|segment| segment.key().is_some()) {
             let keys: Vec<Text> = segments.iter().filter_map(Segment::key).cloned().collect();
-            return self.get(&keys).map(|value| (Match { keys, captures: Vec::new() }, value)).into_iter().collect();
+            return Either::Left(
+                self.get(&keys).map(|value| (Match { keys, captures: Vec::new() }, value)).into_iter(),
+            );
         }
-        path::find(&self.data, segments).into_iter().map(|(found, value)| (found, value.clone())).collect()
+        Either::Right(path::find(&self.data, segments).into_iter().map(|(found, value)| (found, value.clone())))
     }
 
     /// Creates or overwrites the node at some keys.

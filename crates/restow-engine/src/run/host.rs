@@ -2,6 +2,8 @@
 
 use std::io::BufRead;
 
+use restow_document::Text;
+
 use crate::{Checked, Diagnostic, Record};
 
 /// A file in one of a run's stores.
@@ -10,7 +12,7 @@ pub struct FileRef<'f> {
     /// The store's position in the run.
     pub store: usize,
     /// The path from the store's root.
-    pub path: &'f str,
+    pub path: &'f Text,
     /// Whether it holds records.
     pub is_record: bool,
 }
@@ -47,7 +49,9 @@ pub struct Spooled {
 }
 
 /// A file of any size, read in order and perhaps replaced.
-pub trait Lines: BufRead {
+pub trait Lines {
+    /// The bytes that are still to be read.
+    fn source(&mut self) -> &mut dyn BufRead;
     /// Adds to the replacement. The first call starts it with the first `unchanged` bytes of the file.
     fn write(&mut self, unchanged: u64, text: &str) -> Checked<()>;
 

@@ -1,11 +1,11 @@
 //! Stores that are held in memory.
 
 use std::collections::BTreeMap;
-use std::io::{self, BufRead, Read};
+use std::io::BufRead;
 use std::sync::Mutex;
 
-use super::{Change, FileRef, Host, Lines, Outcome, Run, Spooled, locked};
-use crate::{Checked, Diagnostic};
+use super::{Change, FileRef, Host, Lines, Outcome, Run, Spooled};
+use crate::{Checked, Diagnostic, locked};
 
 /// The texts of some stores' files, by each store's position and the path in it.
 pub type Texts = BTreeMap<(usize, String), String>;
@@ -16,7 +16,7 @@ pub fn in_memory(run: &Run<'_>, source: &Texts) -> Checked<(Outcome, Texts)> {
     let scopes: Vec<_> = (0..run.stores.len()).map(|store| run.scope(store)).collect();
     let mut listings = vec![Vec::new(); run.stores.len()];
     for (store, path) in source.keys().filter(|(store, path)| scopes[*store].selects(path)) {
-        listings[*store].push(path.clone());
+        listings[*store].push(path.into());
     }
     let outcome = run.execute(&host, &listings).map_err(|failure| failure.errors)?;
     let mut result = source.clone();
@@ -33,7 +33,7 @@ struct Memory<'m> {
 }
 
 fn name(file: FileRef<'_>) -> (usize, String) {
-    (file.store, file.path.to_owned())
+    (file.store, file.path.to_string())
 }
 
 impl Memory<'_> {
@@ -85,23 +85,10 @@ struct MemoryLines<'m> {
     output: Option<String>,
 }
 
-impl Read for MemoryLines<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.rest.read(buffer)
-    }
-}
-
-impl BufRead for MemoryLines<'_> {
-    fn fill_buf(&mut self) -> io::Result<&[u8]> {
-        Ok(self.rest)
-    }
-
-    fn consume(&mut self, count: usize) {
-        self.rest.consume(count);
-    }
-}
-
 impl Lines for MemoryLines<'_> {
+    fn source(&mut self) -> &mut dyn BufRead {
+        &mut self.rest
+    }
     fn write(&mut self, unchanged: u64, text: &str) -> Checked<()> {
         let start = || self.source.get(..unchanged as usize).unwrap_or_default().to_owned();
         self.output.get_or_insert_with(start).push_str(text);

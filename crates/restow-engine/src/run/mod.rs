@@ -12,7 +12,7 @@ mod tally;
 mod task;
 
 use std::ops::RangeInclusive;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::OnceLock;
 
 pub use host::{Change, FileRef, Host, Lines, Spooled};
 pub use memory::{Texts, in_memory};
@@ -26,6 +26,8 @@ pub(crate) use identify::{Claims, Dating};
 pub(crate) use outcome::{is_pending, missing_targets};
 pub(crate) use step::{Step, reclassify, render};
 pub(crate) use tally::{Hits, Tally};
+
+use restow_document::Text;
 
 use crate::bindings::Resolver;
 use crate::derive::{Deriver, Proofs};
@@ -56,10 +58,6 @@ pub struct Run<'a> {
     passed_by: OnceLock<Vec<Vec<String>>>,
     /// The one file that a `put` concerns, where no other matters.
     only_file: Option<crate::Place>,
-}
-
-pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl<'a> Run<'a> {
@@ -271,7 +269,7 @@ impl<'a> Run<'a> {
     /// Carries out the task on the files of each store that are in its [`Run::scope`], sorted.
     ///
     /// After a failure the host may hold some staged changes, which must be discarded.
-    pub fn execute(&self, host: &dyn Host, listings: &[Vec<String>]) -> Result<Outcome, Failure> {
+    pub fn execute(&self, host: &dyn Host, listings: &[Vec<Text>]) -> Result<Outcome, Failure> {
         let (mut tally, ids) = match self.needs_graph {
             true => graph::run(self, host, listings),
             false => (stream::run(self, host, listings), Vec::new()),

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use rayon::prelude::*;
-use restow_document::Format;
+use restow_document::{Format, Text};
 
 use super::pieces::{Chunk, Chunker, decode, pieces};
 use super::sequence::{Progress, advance};
@@ -19,13 +19,13 @@ use crate::{Checked, Diagnostic};
 /// A JSON Lines file can have millions of bad lines, and a list of them helps nobody.
 const MOST_PER_FILE: usize = 1000;
 
-pub(super) fn run(run: &Run<'_>, host: &dyn Host, listings: &[Vec<String>]) -> Tally {
+pub(super) fn run(run: &Run<'_>, host: &dyn Host, listings: &[Vec<Text>]) -> Tally {
     let has_failed = AtomicBool::new(false);
     let stores = listings.iter().enumerate().filter(|(store, _)| !run.stores[*store].is_frozen);
     let tallies = stores.map(|(store, files)| {
         let site = run
             .reads_links
-            .then(|| run.site(store, files.iter().map(|path| SiteFile { path: path.into(), url: None })));
+            .then(|| run.site(store, files.iter().map(|path| SiteFile { path: path.clone(), url: None })));
         let stream = Stream { run, host, site, has_failed: &has_failed };
         let wanted = files.par_iter().filter(|_| host.proceed().is_ok());
         let tallies = wanted
@@ -53,7 +53,7 @@ enum Output {
 impl<'a> Stream<'a> {
     fn file(&self, file: FileRef<'_>) -> Tally {
         let mut tally = Tally::default();
-        let start = Place::new(self.run.stores[file.store].name.clone(), file.path);
+        let start = Place::new(self.run.stores[file.store].name.clone(), file.path.clone());
         let claims = self.run.needs(file.store, file.path).then(|| Claims::on(self.run, file.store, file.path));
         let staged = match claims.and_then(|claims| tally.note(claims)).flatten() {
             None => Ok(()),
@@ -99,7 +99,7 @@ impl<'a> Stream<'a> {
             let (mut batch, mut bytes) = (Vec::<Chunk>::new(), 0);
             while batch.len() < batch_length
                 && bytes < 32 << 20
-                && let Some(chunk) = chunker.next(&mut source)?
+                && let Some(chunk) = chunker.next(source.source())?
             {
                 bytes += chunk.bytes.len();
                 batch.push(chunk);

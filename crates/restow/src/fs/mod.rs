@@ -47,6 +47,8 @@ pub(crate) trait Fs: Send + Sync {
     fn watch_for_errors(&self, _path: &Path) -> io::Result<()> {
         Ok(())
     }
+    /// Says that many calls on paths below this folder will follow, and that nobody else will move it meanwhile.
+    fn work_in(&self, _folder: &Path) {}
     /// Makes everything on the path's file system durable.
     fn sync_everything(&self, path: &Path) -> io::Result<()>;
 }
@@ -54,6 +56,7 @@ pub(crate) trait Fs: Send + Sync {
 /// The calls on an open file or folder.
 pub(crate) trait File: Send + Sync {
     fn stat(&self) -> io::Result<Stat>;
+    fn xattrs(&self) -> io::Result<Vec<Xattr>>;
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize>;
     fn write_all_at(&self, bytes: &[u8], offset: u64) -> io::Result<()>;
     fn set(&self, attribute: Attribute<'_>) -> io::Result<()>;

@@ -12,6 +12,33 @@ use super::{Attribute, Entry, File, Fs, Kind, Open, Rename, Stat, Xattr, platfor
 pub(crate) struct Os {
     /// `syncfs` reports the errors since its descriptor was opened.
     watched: OnceLock<fs::File>,
+    /// With its path. Starting there spares the system most steps of each path.
+    work_folder: OnceLock<(fs::File, PathBuf)>,
+}
+
+/// A path, perhaps with a shorter way to it from an open folder.
+#[derive(Clone, Copy)]
+pub(super) struct Route<'a> {
+    pub(super) path: &'a Path,
+    #[cfg_attr(windows, expect(dead_code, reason = "its calls take whole paths"))]
+    pub(super) shortcut: Option<(&'a fs::File, &'a Path)>,
+}
+
+impl<'a> From<&'a Path> for Route<'a> {
+    fn from(path: &'a Path) -> Self {
+        Self { path, shortcut: None }
+    }
+}
+
+impl Os {
+    fn route<'a>(&'a self, path: &'a Path) -> Route<'a> {
+        let shortcut = self.work_folder.get().and_then(|(folder, start)| {
+            // Comparing bytes is several times as fast as comparing components.
+            let rest = path.as_os_str().as_encoded_bytes().strip_prefix(start.as_os_str().as_encoded_bytes())?;
+            Some((folder, Path::new(str::from_utf8(rest.strip_prefix(b"/")?).ok()?)))
+        });
+        Route { path, shortcut }
+    }
 }
 
 impl Fs for Os {
@@ -39,7 +66,7 @@ impl Fs for Os {
     }
 
     fn open(&self, path: &Path, mode: Open) -> io::Result<Box<dyn File>> {
-        Ok(Box::new(platform::open(path, mode)?))
+        Ok(Box::new(platform::open(self.route(path), mode)?))
     }
 
     fn make_folder(&self, path: &Path, mode: u32) -> io::Result<()> {
@@ -47,7 +74,7 @@ impl Fs for Os {
     }
 
     fn remove_file(&self, path: &Path) -> io::Result<()> {
-        fs::remove_file(path)
+        platform::remove_file(self.route(path))
     }
 
     fn remove_folder(&self, path: &Path) -> io::Result<()> {
@@ -57,7 +84,7 @@ impl Fs for Os {
     fn rename(&self, from: &Path, to: &Path, mode: Rename) -> io::Result<()> {
         match mode {
             Rename::Replace => fs::rename(from, to),
-            Rename::NoReplace | Rename::Exchange => platform::rename_with(from, to, mode),
+            Rename::NoReplace | Rename::Exchange => platform::rename_with(self.route(from), to, mode),
         }
     }
 
@@ -90,11 +117,16 @@ impl Fs for Os {
 
     #[cfg(target_os = "linux")]
     fn watch_for_errors(&self, path: &Path) -> io::Result<()> {
-        platform::open(path, Open::Read).map(|file| drop(self.watched.set(file)))
+        platform::open(path.into(), Open::Read).map(|file| drop(self.watched.set(file)))
+    }
+
+    #[cfg(unix)]
+    fn work_in(&self, folder: &Path) {
+        let _ = platform::open(folder.into(), Open::Read).map(|open| self.work_folder.set((open, folder.into())));
     }
 
     fn sync_everything(&self, path: &Path) -> io::Result<()> {
-        let file = platform::open(path, Open::Read)?;
+        let file = platform::open(path.into(), Open::Read)?;
         let stat = platform::stat_open(&file)?;
         let is_beside = |watched: &&fs::File| platform::stat_open(watched).is_ok_and(|it| it.is_on_mount_of(&stat));
         platform::sync_everything(self.watched.get().filter(is_beside).unwrap_or(&file))
@@ -104,6 +136,10 @@ impl Fs for Os {
 impl File for fs::File {
     fn stat(&self) -> io::Result<Stat> {
         platform::stat_open(self)
+    }
+
+    fn xattrs(&self) -> io::Result<Vec<Xattr>> {
+        platform::xattrs_open(self)
     }
 
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {

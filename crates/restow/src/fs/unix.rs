@@ -1,14 +1,19 @@
 //! Linux, macOS and, without exchange or extended attributes, other Unix systems.
 
+use std::ffi::{OsStr, OsString};
 use std::fs::{DirBuilder, DirEntry, File, Permissions};
 use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::{DirBuilderExt, DirEntryExt, FileExt, PermissionsExt};
 use std::path::Path;
 
 use rustix::fs::{Access, AtFlags, CWD, Mode, OFlags};
 use rustix::io::Errno;
+use xattr::FileExt as _;
 
-use super::{Attribute, Open, Rename, Xattr, os};
+use super::os::{self, Route};
+use super::{Attribute, Open, Rename, Xattr};
 
 #[cfg(target_os = "linux")]
 #[path = "linux.rs"]
@@ -23,7 +28,13 @@ pub(super) fn inode(entry: &DirEntry) -> u64 {
     entry.ino()
 }
 
-pub(super) fn open(path: &Path, mode: Open) -> io::Result<File> {
+/// The two arguments by which the `*at` calls take a name.
+fn at(route: Route<'_>) -> (BorrowedFd<'_>, &Path) {
+    route.shortcut.map_or((CWD, route.path), |(folder, rest)| (folder.as_fd(), rest))
+}
+
+pub(super) fn open(route: Route<'_>, mode: Open) -> io::Result<File> {
+    let (start, path) = at(route);
     let (flags, mode) = match mode {
         Open::Read => (OFlags::RDONLY, 0),
         Open::Update => (OFlags::RDWR, 0),
@@ -34,14 +45,19 @@ pub(super) fn open(path: &Path, mode: Open) -> io::Result<File> {
     // Noting the time of each read would cost a write for each file. Only its owner may decline that.
     #[cfg(target_os = "linux")]
     for flags in [flags | OFlags::NOATIME, flags] {
-        match rustix::fs::openat2(CWD, path, flags, mode, rustix::fs::ResolveFlags::NO_SYMLINKS) {
+        match rustix::fs::openat2(start, path, flags, mode, rustix::fs::ResolveFlags::NO_SYMLINKS) {
             // Or else before Linux 5.6, or filtered by a container.
             Err(Errno::PERM | Errno::NOSYS) => {}
             result => return Ok(result?.into()),
         }
     }
-    os::refuse_links(path)?;
-    Ok(rustix::fs::open(path, flags, mode)?.into())
+    os::refuse_links(route.path)?;
+    Ok(rustix::fs::openat(start, path, flags, mode)?.into())
+}
+
+pub(super) fn remove_file(route: Route<'_>) -> io::Result<()> {
+    let (start, path) = at(route);
+    Ok(rustix::fs::unlinkat(start, path, AtFlags::empty())?)
 }
 
 pub(super) fn check_writable(folder: &Path) -> io::Result<()> {
@@ -57,22 +73,23 @@ pub(super) fn make_link(target: &Path, path: &Path) -> io::Result<()> {
 }
 
 #[cfg(any(target_os = "linux", target_vendor = "apple"))]
-pub(super) fn rename_with(from: &Path, to: &Path, mode: Rename) -> io::Result<()> {
+pub(super) fn rename_with(from: Route<'_>, to: &Path, mode: Rename) -> io::Result<()> {
     use rustix::fs::RenameFlags;
     let flags = if mode == Rename::Exchange { RenameFlags::EXCHANGE } else { RenameFlags::NOREPLACE };
-    match rustix::fs::renameat_with(CWD, from, CWD, to, flags) {
+    let (start, from) = at(from);
+    match rustix::fs::renameat_with(start, from, CWD, to, flags) {
         Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => Err(io::ErrorKind::Unsupported.into()),
         result => Ok(result?),
     }
 }
 
 #[cfg(not(any(target_os = "linux", target_vendor = "apple")))]
-pub(super) fn rename_with(_from: &Path, _to: &Path, _mode: Rename) -> io::Result<()> {
+pub(super) fn rename_with(_from: Route<'_>, _to: &Path, _mode: Rename) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
 pub(super) fn sync(path: &Path) -> io::Result<()> {
-    match rustix::fs::fsync(open(path, Open::Read)?) {
+    match rustix::fs::fsync(open(path.into(), Open::Read)?) {
         // Some network file systems cannot sync a folder: their servers commit each name as it changes.
         Err(Errno::INVAL) => Ok(()),
         result => Ok(result?),
@@ -88,9 +105,6 @@ pub(super) fn write_all_at(file: &File, bytes: &[u8], offset: u64) -> io::Result
 }
 
 pub(super) fn set(file: &File, attribute: Attribute<'_>) -> io::Result<()> {
-    use std::ffi::OsStr;
-    use std::os::unix::ffi::OsStrExt;
-    use xattr::FileExt;
     match attribute {
         Attribute::Owner { user, group } => std::os::unix::fs::fchown(file, Some(user), Some(group)),
         Attribute::Mode(mode) => file.set_permissions(Permissions::from_mode(mode)),
@@ -101,15 +115,25 @@ pub(super) fn set(file: &File, attribute: Attribute<'_>) -> io::Result<()> {
 }
 
 pub(super) fn xattrs(path: &Path) -> io::Result<Vec<Xattr>> {
-    use std::os::unix::ffi::OsStringExt;
-    let names = match xattr::list(path) {
+    read_xattrs(xattr::list(path), |name| xattr::get(path, name))
+}
+
+pub(super) fn xattrs_open(file: &File) -> io::Result<Vec<Xattr>> {
+    read_xattrs(file.list_xattr(), |name| file.get_xattr(name))
+}
+
+fn read_xattrs(
+    names: io::Result<impl Iterator<Item = OsString>>,
+    get: impl Fn(&OsStr) -> io::Result<Option<Vec<u8>>>,
+) -> io::Result<Vec<Xattr>> {
+    let names = match names {
         Err(error) if error.kind() == io::ErrorKind::Unsupported => return Ok(Vec::new()),
         Err(error) if Errno::from_io_error(&error) == Some(Errno::NOTSUP) => return Ok(Vec::new()),
         names => names?,
     };
     let mut xattrs = Vec::new();
     for name in names {
-        if let Some(value) = xattr::get(path, &name)? {
+        if let Some(value) = get(&name)? {
             xattrs.push(Xattr { name: name.into_vec(), value });
         }
     }

@@ -5,6 +5,7 @@ use std::io;
 use std::os::windows::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
+use super::os::Route;
 use super::{Attribute, Open, Rename, Stat, Xattr, os};
 
 /// Lets `CreateFile` open a folder.
@@ -43,7 +44,7 @@ pub(super) fn inode(_entry: &DirEntry) -> u64 {
     0
 }
 
-pub(super) fn open(path: &Path, mode: Open) -> io::Result<File> {
+pub(super) fn open(Route { path, .. }: Route<'_>, mode: Open) -> io::Result<File> {
     os::refuse_links(path)?;
     let mut options = OpenOptions::new();
     options.read(true).write(mode != Open::Read).create_new(matches!(mode, Open::Create(_)));
@@ -51,6 +52,10 @@ pub(super) fn open(path: &Path, mode: Open) -> io::Result<File> {
         options.custom_flags(FILE_FLAG_BACKUP_SEMANTICS).access_mode(GENERIC_READ | FILE_WRITE_ATTRIBUTES);
     }
     options.open(path)
+}
+
+pub(super) fn remove_file(route: Route<'_>) -> io::Result<()> {
+    std::fs::remove_file(route.path)
 }
 
 pub(super) fn check_writable(_folder: &Path) -> io::Result<()> {
@@ -65,7 +70,7 @@ pub(super) fn make_link(target: &Path, path: &Path) -> io::Result<()> {
     std::os::windows::fs::symlink_file(target, path)
 }
 
-pub(super) fn rename_with(_from: &Path, _to: &Path, _mode: Rename) -> io::Result<()> {
+pub(super) fn rename_with(_from: Route<'_>, _to: &Path, _mode: Rename) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
@@ -115,6 +120,10 @@ pub(super) fn set(file: &File, attribute: Attribute<'_>) -> io::Result<()> {
 }
 
 pub(super) fn xattrs(_path: &Path) -> io::Result<Vec<Xattr>> {
+    Ok(Vec::new())
+}
+
+pub(super) fn xattrs_open(_file: &File) -> io::Result<Vec<Xattr>> {
     Ok(Vec::new())
 }
 

@@ -4,9 +4,10 @@ use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 use std::sync::Mutex;
 
+use restow_engine::locked;
+
 use super::digest::{CHUNK, Digest, Hashing};
 use super::error::{Context, Result};
-use super::index::locked;
 use super::metadata::Metadata;
 use super::snapshot::{self, BLOCK, FORMAT, Frames, Seal, padded};
 use super::store::Store;

@@ -1,8 +1,9 @@
 //! The commit: prepare every store, look for other writers, pass the commit point, finish.
 
+use restow_engine::locked;
+
 use super::error::{Error, Result};
 use super::exchange::{Exchange, Status};
-use super::index::locked;
 use super::journal::{Journal, Partner, State};
 use super::root_swap::{self, Tree};
 use super::store::Store;

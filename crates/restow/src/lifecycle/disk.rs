@@ -33,6 +33,13 @@ pub(super) struct TreeEntry {
     pub(super) inode: u64,
 }
 
+/// A file that has been read whole, and is still open.
+pub(super) struct Contents {
+    pub(super) bytes: Vec<u8>,
+    pub(super) stat: Stat,
+    pub(super) file: Box<dyn File>,
+}
+
 impl Disk {
     pub(super) fn real() -> Self {
         Self(Arc::new(Os::default()))
@@ -94,7 +101,7 @@ impl Disk {
         self.open_file(path)?.ok_or_else(|| missing(path))
     }
 
-    pub(super) fn read_file(&self, path: &Path, limit: u64) -> Result<Option<(Vec<u8>, Stat)>> {
+    pub(super) fn read_file(&self, path: &Path, limit: u64) -> Result<Option<Contents>> {
         let Some((file, stat)) = self.open_file(path)? else { return Ok(None) };
         let too_large = |size| Error::TooLarge { file: path.into(), size, limit };
         let size =
@@ -104,10 +111,14 @@ impl Disk {
         let count = file.read_at(&mut bytes, 0).cannot("read", path)?;
         bytes.truncate(count);
         if count != size {
-            let mut rest = io::Read::take(Cursor { file, offset: count as u64 }, limit);
+            let mut rest = io::Read::take(Cursor { file: &*file, offset: count as u64 }, limit);
             io::Read::read_to_end(&mut rest, &mut bytes).cannot("read", path)?;
         }
-        if bytes.len() as u64 > limit { Err(too_large(bytes.len() as u64)) } else { Ok(Some((bytes, stat))) }
+        if bytes.len() as u64 > limit {
+            Err(too_large(bytes.len() as u64))
+        } else {
+            Ok(Some(Contents { bytes, stat, file }))
+        }
     }
 
     pub(super) fn hash_file(&self, path: &Path) -> Result<Option<(Digest, Stat)>> {

@@ -7,10 +7,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use foldhash::HashSet;
 use rayon::prelude::*;
+use restow_engine::locked;
 
-use super::disk::parent;
+use super::disk::{self, parent};
 use super::error::{Context, Error, Result};
-use super::index::locked;
 use super::journal::{Journal, Step};
 use super::layout::{ExactNames, RealFolders};
 use super::store::Store;
@@ -79,7 +79,7 @@ impl<'a> Exchange<'a> {
             let is_lost = live_digest == step.old && !only_metadata_changes && (step.old.is_some() || !has_staging);
             return Ok(if is_lost { Status::Lost } else { Status::Taken });
         };
-        let is_staged_inode = step.inode == Some(slot.inode);
+        let is_staged_inode = step.inode.is_some_and(|inode| inode.get() == slot.inode);
         let holds_new =
             if only_metadata_changes { is_staged_inode || is_displaced } else { digest == new || is_staged_inode };
         Ok(match holds_new {
@@ -171,6 +171,8 @@ impl<'a> Exchange<'a> {
         if self.can_exchange.load(Ordering::Relaxed) {
             match if_present(self.store.disk.rename(&slot, &file, Rename::Exchange)) {
                 Ok(Some(())) => return Ok(()),
+                // With nothing to put in its place, the old file has to stay.
+                Ok(None) if self.store.disk.look(&slot)?.is_none() => return Err(disk::missing(&slot)),
                 Ok(None) => {}
                 Err(error) if error.kind() == ErrorKind::Unsupported => {
                     self.can_exchange.store(false, Ordering::Relaxed)

@@ -37,7 +37,7 @@ impl Files {
 
     /// Like [`Files::read`], for a file that need not exist.
     pub fn read_if_present(&self, path: &str, limit: u64) -> Result<Option<Vec<u8>>> {
-        Ok(self.disk.read_file(&self.checked(path)?, limit)?.map(|(bytes, _)| bytes))
+        Ok(self.disk.read_file(&self.checked(path)?, limit)?.map(|contents| contents.bytes))
     }
 
     /// A file of any size, unbuffered.
@@ -64,7 +64,12 @@ impl Files {
     pub(super) fn path(&self, path: &str) -> PathBuf {
         let mut full = PathBuf::with_capacity(self.root.as_os_str().len() + path.len() + 1);
         full.push(&self.root);
-        full.extend(path.split('/').filter(|name| !name.is_empty()));
+        // One push is much faster, but Windows needs another separator.
+        if cfg!(unix) && !path.is_empty() && !path.starts_with('/') {
+            full.push(path);
+        } else {
+            full.extend(path.split('/').filter(|name| !name.is_empty()));
+        }
         full
     }
 }

@@ -1,12 +1,15 @@
 //! What a transaction remembers of each file: never its bytes.
 
 use std::hash::BuildHasher;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::num::NonZeroU64;
+use std::sync::{Mutex, MutexGuard};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use rayon::prelude::*;
+use restow_document::Text;
+use restow_engine::locked;
 
 use super::metadata::{Content, Metadata};
 use super::{ChangeKind, Digest};
@@ -28,9 +31,8 @@ pub(super) struct Seen {
     pub(super) content: Content,
     pub(super) inode: u64,
     pub(super) changed: i64,
-    pub(super) mount: u64,
     /// Where its bytes start in the snapshot.
-    pub(super) archived_at: Option<u64>,
+    pub(super) archived_at: Option<NonZeroU64>,
     pub(super) is_record: bool,
     /// Read so soon after a write that another write could leave the same times.
     pub(super) is_racy: bool,
@@ -43,8 +45,14 @@ pub(super) struct Seen {
 }
 
 impl Seen {
-    /// `read_at` is a time from before the file's first byte was read.
-    pub(super) fn new(digest: Digest, size: u64, stat: &Stat, role: Role, read_at: SystemTime) -> Self {
+    /// `read_at` is a time from before the file's first byte was read, and `mount` is that of the store's root.
+    pub(super) fn new(
+        (digest, size): (Digest, u64),
+        stat: &Stat,
+        role: Role,
+        read_at: SystemTime,
+        mount: Option<u64>,
+    ) -> Self {
         // Kernel clocks tick at least every 10 ms. FAT, whose times have no finer digits, counts in 2 s.
         let tick: i128 = if stat.changed % 10_000_000 == 0 { 3_000_000_000 } else { 50_000_000 };
         let read_at = read_at.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as i128);
@@ -57,8 +65,7 @@ impl Seen {
             is_racy: read_at - i128::from(stat.changed) < tick || stat.inode == 0,
             is_stream: false,
             has_other_links: stat.links > 1,
-            is_pinned: stat.pinned,
-            mount: stat.mount,
+            is_pinned: stat.pinned || mount != Some(stat.mount),
             displaced: false,
         }
     }
@@ -79,7 +86,7 @@ pub(super) struct Staged {
     /// A hard link to a file that moves unchanged.
     pub(super) is_link: bool,
     /// The store and path that it takes after, if not its own.
-    pub(super) origin: Option<(usize, Arc<str>)>,
+    pub(super) origin: Option<(usize, Text)>,
 }
 
 impl Staged {
@@ -105,10 +112,10 @@ impl Entry {
     }
 }
 
-/// Sorted by path. A path is held once, and shared with the origins and the journal's steps that name it.
-pub(super) type Entries = Vec<(Arc<str>, Entry)>;
+/// Sorted by path. A path is held once, and shared with the walk, the origins and the journal's steps that name it.
+pub(super) type Entries = Vec<(Text, Entry)>;
 
-type Shard = HashMap<Arc<str>, Entry>;
+type Shard = HashMap<Text, Entry>;
 
 /// A map from paths that many threads can use at once.
 pub(super) struct Index {
@@ -127,8 +134,13 @@ impl Index {
         locked(&self.shards[(share * self.shards.len() as f64) as usize])
     }
 
+    /// Makes the index use these copies of some paths.
+    pub(super) fn adopt(&self, paths: &[Text]) {
+        paths.par_iter().with_min_len(4096).for_each(|path| _ = self.shard(path).entry(path.clone()).or_default());
+    }
+
     /// The index's own copy of a path.
-    pub(super) fn share(&self, path: &str) -> Arc<str> {
+    pub(super) fn share(&self, path: &str) -> Text {
         self.shard(path).get_key_value(path).map_or_else(|| path.into(), |(own, _)| own.clone())
     }
 
@@ -150,9 +162,4 @@ impl Index {
 
 pub(super) fn find<'a>(entries: &'a Entries, path: &str) -> Option<&'a Entry> {
     entries.get(entries.binary_search_by(|(other, _)| (**other).cmp(path)).ok()?).map(|(_, entry)| entry)
-}
-
-/// A worker that panicked takes the whole run down, so a poisoned lock needs no handling of its own.
-pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

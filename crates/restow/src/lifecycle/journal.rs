@@ -1,13 +1,15 @@
 //! The journal: what a commit is about to do, so that it can be finished after a crash.
 
 use std::io::{BufRead, BufReader, BufWriter, Write};
+use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
+use restow_document::Text;
 use serde::{Deserialize, Serialize};
 
 use super::digest::{CHUNK, Digest, Hashing};
 use super::error::{Context, Error, Result};
+use super::index::Seen;
 use super::snapshot::{check_format, write_line};
 use super::store::Store;
 use super::{StoreDir, Swap, history, names, slots};
@@ -71,18 +73,20 @@ pub(super) struct Partner {
 /// One path's change: created if it has no `old`, removed if it has no `new`.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Step {
-    #[serde(with = "shared_text")]
-    pub(super) path: Arc<str>,
+    pub(super) path: Text,
     pub(super) slot: usize,
     pub(super) old: Option<Digest>,
     pub(super) new: Option<Digest>,
     /// The staged file's, where digests cannot tell it from the old one: the bytes are equal, or it is a hard link to
     /// a file that may be written to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(super) inode: Option<u64>,
+    pub(super) inode: Option<NonZeroU64>,
     /// Whether the old file is of the kind that programs hold open.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(super) hold: bool,
+    /// Such a file as this process read it, if its times would show a later write.
+    #[serde(skip)]
+    pub(super) as_read: Option<Box<Seen>>,
 }
 
 pub(super) struct Journal {
@@ -165,20 +169,6 @@ impl Journal {
         let removed = self.header.removed_folders.iter().map(String::as_str);
         let created = self.header.created_folders.iter().map(|(path, _)| path.as_str());
         self.steps.iter().map(|step| &*step.path).chain(removed).chain(created)
-    }
-}
-
-mod shared_text {
-    use std::sync::Arc;
-
-    use serde::{Deserialize, Deserializer, Serializer};
-
-    pub(super) fn serialize<S: Serializer>(text: &Arc<str>, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(text)
-    }
-
-    pub(super) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Arc<str>, D::Error> {
-        String::deserialize(deserializer).map(Arc::from)
     }
 }
 

@@ -7,9 +7,9 @@ use std::ffi::{OsStr, OsString};
 use std::sync::Mutex;
 
 use foldhash::{HashMap, HashSet};
+use restow_engine::locked;
 
 use super::error::{Error, Result};
-use super::index::locked;
 use super::{Files, names};
 use crate::fs::Kind;
 

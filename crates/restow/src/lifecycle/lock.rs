@@ -78,7 +78,7 @@ fn wait_for<T>(options: &Options, deadline: Instant, attempt: impl Fn() -> Resul
 
 fn holder(store: &Store, path: &Path) -> String {
     let note = store.disk.read_file(path, NOTE_SIZE as u64).ok().flatten();
-    let note = note.map(|(bytes, _)| String::from_utf8_lossy(&bytes).trim().escape_debug().to_string());
+    let note = note.map(|note| String::from_utf8_lossy(&note.bytes).trim().escape_debug().to_string());
     note.filter(|note| !note.is_empty()).unwrap_or_else(|| "another restow run".into())
 }
 

@@ -71,11 +71,12 @@ mod target;
 pub use backups::{Backup, Pruned, Retention, list_backups, prune_backups};
 pub use commit::{Committed, StoreOutcome};
 pub use digest::Digest;
+pub(crate) use digest::Hashing;
 pub use error::{Error, Warning};
 pub use files::Files;
 pub use history::{Run, history, last_run};
 pub use index::Role;
-pub(crate) use index::locked;
+
 pub use journal::pending_journal;
 pub use keep::kept_files;
 pub use merkle::merkle_root;
@@ -88,7 +89,7 @@ pub use store::{StoreDir, Swap};
 pub use stream::{Output, Stream};
 pub use transaction::{Source, Transaction};
 pub use verify::{Change, ChangeKind, OldAndNew, Verified};
-pub use walk::{Selection, Walk, walk};
+pub use walk::{Below, Selection, Walk};
 
 #[cfg(test)]
 #[cfg(unix)]

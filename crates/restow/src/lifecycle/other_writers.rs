@@ -6,9 +6,10 @@ use std::sync::{Arc, LazyLock};
 use foldhash::HashSet;
 use foldhash::quality::RandomState;
 use rayon::prelude::*;
+use restow_engine::locked;
 
 use super::error::{Error, Result};
-use super::index::{Entry, Seen, locked};
+use super::index::{Entry, Seen};
 use super::layout::RealFolders;
 use super::verify::Part;
 use super::{ChangeKind, Files, Selection, Walk, metadata, names};
@@ -18,21 +19,25 @@ use crate::fs::Kind;
 pub(super) struct Scan {
     selection: Arc<dyn Selection>,
     hasher: RandomState,
-    found: Vec<u64>,
+    found: HashSet<u64>,
 }
 
 impl Scan {
     pub(super) fn new(selection: Arc<dyn Selection>, walk: &Walk) -> Self {
         let hasher = RandomState::default();
-        let mut found: Vec<u64> = walk.files.iter().map(|path| hasher.hash_one(path)).collect();
-        found.sort_unstable();
+        let found = walk.files.iter().map(|path| hasher.hash_one(path.as_str())).collect();
         Self { selection, hasher, found }
     }
+}
 
-    fn created_since(&self, files: &Files) -> Result<Vec<String>> {
-        let mut paths = files.walk(&*self.selection)?.files;
-        paths.retain(|path| self.found.binary_search(&self.hasher.hash_one(path)).is_err());
-        Ok(paths)
+/// The files that have appeared since.
+impl Selection for Scan {
+    fn enters(&self, folder: &str) -> bool {
+        self.selection.enters(folder)
+    }
+
+    fn selects(&self, file: &str) -> bool {
+        !self.found.contains(&self.hasher.hash_one(file)) && self.selection.selects(file)
     }
 }
 
@@ -42,7 +47,7 @@ pub(super) fn check(part: &Part) -> Result<()> {
     let mut problems = Vec::new();
     let scans = std::mem::take(&mut locked(&part.workspace.notes).scans);
     for scan in scans {
-        problems.extend(scan.created_since(store)?.iter().map(|path| writer(path, "created")));
+        problems.extend(store.walk(&scan)?.files.iter().map(|path| writer(path, "created")));
     }
     let mut folders = RealFolders::of(store);
     problems.extend(part.changes().filter_map(|(path, ..)| folders.check_above(path).err()));

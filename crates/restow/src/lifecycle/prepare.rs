@@ -1,14 +1,16 @@
 //! Everything a commit writes before its commit point: the log entry, the snapshot and the journal.
 
 use std::io;
+use std::num::NonZeroU64;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use rayon::prelude::*;
+use restow_document::Text;
+use restow_engine::locked;
 
 use super::disk::parent;
 use super::error::{Context, Result};
-use super::index::{self, Entry, locked};
+use super::index::{self, Entry};
 use super::journal::{self, Journal, Partner, State, Step};
 use super::metadata::{Metadata, Model};
 use super::snapshot::{self, FileLine, Line, write_line};
@@ -121,6 +123,7 @@ impl Part {
             new: Some(staged.content.digest),
             inode: None,
             hold: false,
+            as_read: None,
         })
     }
 
@@ -134,8 +137,11 @@ impl Part {
                 slot: new.map_or_else(|| self.workspace.next_slot(), |new| Ok(new.slot))?,
                 old: old_digest,
                 new: new_digest,
-                inode: new.filter(|new| new.is_link || old_digest == new_digest).map(|new| new.inode),
+                inode: new
+                    .filter(|new| new.is_link || old_digest == new_digest)
+                    .and_then(|new| NonZeroU64::new(new.inode)),
                 hold: old.is_some_and(|old| old.is_stream),
+                as_read: old.filter(|old| old.is_stream && !old.is_racy).map(|old| old.clone().into()),
             });
         }
         let marker = steps.iter().position(|step| &*step.path == names::MARKER).map(|position| steps.remove(position));
@@ -198,8 +204,8 @@ impl Part {
     }
 }
 
-fn manifest_lines(entries: &[(Arc<str>, Entry)]) -> io::Result<Vec<u8>> {
-    let mut text = Vec::new();
+fn manifest_lines(entries: &[(Text, Entry)]) -> io::Result<Vec<u8>> {
+    let mut text = Vec::with_capacity(512 * entries.len());
     for (path, entry) in entries {
         let (old, new, touched) = (entry.seen.as_deref(), entry.staged.as_deref(), entry.change().is_some());
         let offset = old.and_then(|old| old.archived_at);
@@ -209,7 +215,7 @@ fn manifest_lines(entries: &[(Arc<str>, Entry)]) -> io::Result<Vec<u8>> {
                 touched,
                 record: old.is_some_and(|old| old.is_record) || new.is_some_and(|new| new.is_record),
                 stream: old.is_some_and(|old| old.is_stream),
-                offset: offset.unwrap_or(0),
+                offset: offset.map_or(0, NonZeroU64::get),
                 before: old.map(|old| old.content.clone()),
                 after: new.map(|new| new.content.clone()),
             };

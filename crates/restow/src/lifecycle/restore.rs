@@ -7,9 +7,12 @@ use std::time::SystemTime;
 
 use rayon::iter::Either::{Left, Right};
 use rayon::prelude::*;
+use restow_document::Text;
+use restow_engine::locked;
 
+use super::disk::Contents;
 use super::error::{Context, Error, Result};
-use super::index::{Role, Seen, Staged, locked};
+use super::index::{Role, Seen, Staged};
 use super::layout::ExactNames;
 use super::metadata::{Content, Metadata, Model};
 use super::snapshot::{self, FileLine, Line};
@@ -46,7 +49,7 @@ pub(super) struct Wanted {
 struct Found {
     seen: Seen,
     /// Unless it is large.
-    bytes: Option<Vec<u8>>,
+    contents: Option<Contents>,
 }
 
 /// The user and group of the store's root. A store may have been copied to where its owner has other numbers.
@@ -86,7 +89,7 @@ impl Restore {
         self.files.get(self.files.binary_search_by(|file| (*file.path).cmp(path)).ok()?)
     }
 
-    pub(super) fn later_records(&self, records: Option<&dyn Selection>) -> Result<Vec<String>> {
+    pub(super) fn later_records(&self, records: Option<&dyn Selection>) -> Result<Vec<Text>> {
         let header = &self.target.snapshot.header;
         let changes_version = header.every_record && header.run.version_before != self.target.version;
         let Some(records) = records.filter(|_| changes_version) else { return Ok(Vec::new()) };
@@ -96,7 +99,7 @@ impl Restore {
     /// Notes what each path takes, and gives the later work that this would discard.
     pub(super) fn examine(&mut self) -> Result<Vec<Error>> {
         let exact_names = ExactNames::of(&self.store);
-        each(self.files.par_iter_mut(), |file| Ok(file.examine(&self.store, &exact_names)?.1))
+        each(self.files.par_iter_mut(), |file| Ok(file.examine(&self.store, None, &exact_names)?.1))
     }
 
     /// Examines and stages with one read of each file. Unless forced, it stages nothing more after any later work.
@@ -111,7 +114,7 @@ impl Restore {
         let (exact_names, is_refused) = (ExactNames::of(&self.store), AtomicBool::new(false));
         let later_work = each(self.files.into_par_iter(), |mut file| {
             transaction.options.check_cancelled()?;
-            let (found, later_work) = file.examine(&self.store, &exact_names)?;
+            let (found, later_work) = file.examine(&self.store, workspace.mount, &exact_names)?;
             if later_work.is_some() && !is_forced {
                 is_refused.store(true, Ordering::Relaxed);
             }
@@ -160,8 +163,13 @@ impl Wanted {
     }
 
     /// Notes the change, and gives what is at the path, with an objection if that is later work.
-    fn examine(&mut self, store: &Store, exact_names: &ExactNames<'_>) -> Result<(Option<Found>, Option<Error>)> {
-        let found = self.find(store, exact_names)?;
+    fn examine(
+        &mut self,
+        store: &Store,
+        mount: Option<u64>,
+        exact_names: &ExactNames<'_>,
+    ) -> Result<(Option<Found>, Option<Error>)> {
+        let found = self.find(store, mount, exact_names)?;
         let (now, wanted) =
             (found.as_ref().map(|found| &found.seen.content), self.content.as_ref().map(|wanted| &wanted.0));
         let has_other_metadata = now.zip(wanted).is_some_and(|(Content { metadata: now, .. }, wanted)| {
@@ -181,7 +189,7 @@ impl Wanted {
         Ok((found, Some(Error::LaterWork { file: store.path(&self.path), what })))
     }
 
-    fn find(&self, store: &Store, exact_names: &ExactNames<'_>) -> Result<Option<Found>> {
+    fn find(&self, store: &Store, mount: Option<u64>, exact_names: &ExactNames<'_>) -> Result<Option<Found>> {
         let (path, read_at) = (store.path(&self.path), SystemTime::now());
         let opened = match store.disk.open_file(&path) {
             // The run may have put a folder where the file was.
@@ -195,25 +203,26 @@ impl Wanted {
         if self.left.is_none() && !exact_names.contains(&self.path)? {
             return Ok(None);
         }
-        let (from, mut bytes) = (Cursor { file, offset: 0 }, (stat.size < digest::CHUNK as u64).then(Vec::new));
+        let (from, mut bytes) = (Cursor { file: &*file, offset: 0 }, (stat.size < digest::CHUNK as u64).then(Vec::new));
         let read = match &mut bytes {
             Some(bytes) => digest::copy(from, bytes, stat.size),
             None => digest::copy(from, io::sink(), stat.size),
         };
-        let (digest, size) = read.cannot("read", &path)?;
+        let whole = read.cannot("read", &path)?;
         let role = if self.record { Role::Record } else { Role::Other };
         Ok(Some(Found {
-            seen: Seen { is_stream: self.stream, ..Seen::new(digest, size, &stat, role, read_at) },
-            bytes,
+            seen: Seen { is_stream: self.stream, ..Seen::new(whole, &stat, role, read_at, mount) },
+            contents: bytes.map(|bytes| Contents { bytes, stat, file }),
         }))
     }
 
     fn stage(self, found: Option<Found>, workspace: &Workspace, target: &Target, owners: Owners) -> Result<()> {
-        let bytes = found.map(|found| workspace.remember(&self.path, found.seen).map(|()| found.bytes)).transpose()?;
+        let found =
+            found.map(|found| workspace.remember(&self.path, found.seen).map(|()| found.contents)).transpose()?;
         if self.change.is_none() {
             return Ok(());
         }
-        let displaced = bytes.map(|bytes| workspace.displace(&self.path, bytes.as_deref())).transpose()?;
+        let displaced = found.map(|contents| workspace.displace(&self.path, contents.as_ref())).transpose()?;
         let Some((Content { digest, size, mut metadata }, number, offset)) = self.content.map(|wanted| *wanted) else {
             return Ok(());
         };

@@ -4,9 +4,9 @@ use std::io::Read;
 use std::sync::Arc;
 
 use foldhash::HashSet;
+use restow_engine::locked;
 
 use super::error::{Context, Error, Result};
-use super::index::locked;
 use super::journal::State;
 use super::restore::Restore;
 use super::store::Store;

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use foldhash::HashMap;
+use restow_engine::locked;
 
 use super::disk::{self, while_waiting};
 use super::error::{Context, Error, Result};
-use super::index::locked;
 use super::journal::{Journal, State, Step};
 use super::store::Store;
 use super::{Digest, Options, Phase, Warning, keep, names, root_swap, slots};
@@ -36,7 +36,7 @@ pub(super) fn run(
     options: &Options,
     warnings: &mut Vec<Warning>,
 ) -> Result<()> {
-    let moved = journal.steps.iter().filter_map(|step| Some((step.inode?, &*step.path))).collect();
+    let moved = journal.steps.iter().filter_map(|step| Some((step.inode?.get(), &*step.path))).collect();
     let salvage = Salvage { store, moved, found: Mutex::default() };
     let emptied = if state == State::Swapped {
         salvage.old_tree(journal, options)?
@@ -107,7 +107,7 @@ impl Salvage<'_> {
     }
 
     fn displaced(&self, file: PathBuf, kind: Kind, step: &Step) -> Result<()> {
-        let (disk, path) = (&self.store.disk, PathBuf::from(&*step.path));
+        let (disk, path) = (&self.store.disk, Path::new(&*step.path));
         let (open, stat) = match (kind == Kind::File).then(|| disk.open_file(&file)) {
             Some(Ok(Some(opened))) => opened,
             Some(Ok(None)) => return Ok(()),
@@ -124,7 +124,11 @@ impl Salvage<'_> {
         }
         // Asked first: once it has no writer and no name in the store, its bytes are final.
         let has_writers = open.has_writers() == Some(true);
-        let digest = disk::hash(&*open, &stat).cannot("read", &file)?;
+        let digest = match &step.as_read {
+            // It is held, and the next run hashes it before it is deleted.
+            Some(seen) if seen.has_size_and_time_of(&stat) => seen.content.digest,
+            _ => disk::hash(&*open, &stat).cannot("read", &file)?,
+        };
         drop(open);
         if Some(digest) != step.old && Some(digest) != step.new {
             return self.keep(file, path);
@@ -133,8 +137,8 @@ impl Salvage<'_> {
             return disk.delete(&file);
         }
         let mut found = locked(&self.found);
-        found.warnings.extend(has_writers.then(|| Warning::StillOpen { file: self.store.root.join(&path) }));
-        found.hold.push((file, path, digest));
+        found.warnings.extend(has_writers.then(|| Warning::StillOpen { file: self.store.root.join(path) }));
+        found.hold.push((file, path.into(), digest));
         Ok(())
     }
 
@@ -148,7 +152,7 @@ impl Salvage<'_> {
         {
             return disk.delete(&file);
         }
-        self.keep(file, path.into())
+        self.keep(file, path)
     }
 
     fn is_live(&self, stat: &Stat, path: &Path) -> bool {
@@ -156,8 +160,8 @@ impl Salvage<'_> {
     }
 
     #[expect(clippy::unnecessary_wraps, reason = "it stands where deleting does")]
-    fn keep(&self, file: PathBuf, path: PathBuf) -> Result<()> {
-        locked(&self.found).keep.push((file, path));
+    fn keep(&self, file: PathBuf, path: &Path) -> Result<()> {
+        locked(&self.found).keep.push((file, path.into()));
         Ok(())
     }
 }

@@ -2,23 +2,29 @@
 //!
 //! They are spread over small folders, each filled by one thread: a large folder is slow to search, and has one lock.
 
+use std::ffi::OsString;
+use std::fmt::Write;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use restow_engine::locked;
+
 use super::error::{Context, Result};
-use super::index::locked;
 use super::store::Store;
 
 /// The first so many are in the staging folder itself.
 const IN_A_FOLDER: usize = 64;
 
 pub(super) fn folder(staging: &Path, slot: usize) -> PathBuf {
-    match slot / IN_A_FOLDER {
-        0 => staging.into(),
-        number => staging.join(format!("more-{number}")),
+    // With room for a slot's name.
+    let mut path = OsString::with_capacity(staging.as_os_str().len() + 32);
+    path.push(staging);
+    if slot >= IN_A_FOLDER {
+        let _ = write!(path, "{MAIN_SEPARATOR}more-{}", slot / IN_A_FOLDER);
     }
+    path.into()
 }
 
 /// The folders of these slots, each once.
@@ -29,12 +35,18 @@ pub(super) fn folders(staging: &Path, slots: impl Iterator<Item = usize>) -> Vec
 
 /// Where a staged file or folder waits, and where an exchange leaves the old file.
 pub(super) fn path(staging: &Path, slot: usize) -> PathBuf {
-    folder(staging, slot).join(slot.to_string())
+    name(staging, slot, "")
 }
 
 /// Where an old file goes that is removed, or replaced without an exchange.
 pub(super) fn displaced_path(staging: &Path, slot: usize) -> PathBuf {
-    folder(staging, slot).join(format!("{slot}.old"))
+    name(staging, slot, ".old")
+}
+
+fn name(staging: &Path, slot: usize, ending: &str) -> PathBuf {
+    let mut path = folder(staging, slot);
+    let _ = write!(path.as_mut_os_string(), "{MAIN_SEPARATOR}{slot}{ending}");
+    path
 }
 
 /// Hands out slots to many threads.

@@ -3,8 +3,11 @@
 
 use std::io::{self, ErrorKind};
 
+use restow_engine::locked;
+
+use super::disk::Contents;
 use super::error::{Context, Result};
-use super::index::{Role, Seen, Staged, locked};
+use super::index::{Role, Seen, Staged};
 use super::metadata::{self, Metadata, Model};
 use super::workspace::Workspace;
 use super::{Digest, Source, Transaction, names};
@@ -14,12 +17,12 @@ pub type Place<'a> = (usize, &'a str);
 
 impl Transaction {
     /// Replaces a file whose bytes are at hand, so that it is not read again. Equal bytes stage nothing.
-    pub fn replace(&self, source: &Source, bytes: &[u8]) -> Result<()> {
-        if source.bytes == bytes {
+    pub fn replace(&self, source: &Source<'_>, bytes: &[u8]) -> Result<()> {
+        if source.bytes() == bytes {
             return Ok(());
         }
-        self.replace_with(source.store, &source.path, Some(&source.bytes), |workspace, model| {
-            workspace.write_bytes(&source.path, model, bytes)
+        self.replace_with(source.store, source.path, Some(&source.contents), |workspace, model| {
+            workspace.write_bytes(source.path, model, bytes)
         })
     }
 
@@ -35,12 +38,12 @@ impl Transaction {
         &self,
         store: usize,
         path: &str,
-        old_bytes: Option<&[u8]>,
+        at_hand: Option<&Contents>,
         write: impl FnOnce(&Workspace, &Model) -> Result<Staged>,
     ) -> Result<()> {
         self.all_or_nothing(|| {
             let workspace = self.workspace(store)?;
-            let old = workspace.displace(path, old_bytes)?;
+            let old = workspace.displace(path, at_hand)?;
             let staged = write(workspace, &Model::Like(old.content.metadata))?;
             workspace.assign(path, Staged { is_record: old.is_record, ..staged })
         })

@@ -134,7 +134,7 @@ impl Store {
     pub(super) fn ignore_own_folder(&self) -> Result<()> {
         const EVERYTHING: &[u8] = b"*\n";
         let path = self.own(".gitignore");
-        if self.disk.read_file(&path, 64).is_ok_and(|found| found.is_some_and(|(bytes, _)| bytes == EVERYTHING)) {
+        if self.disk.read_file(&path, 64).is_ok_and(|found| found.is_some_and(|found| found.bytes == EVERYTHING)) {
             return Ok(());
         }
         self.disk.delete(&path)?;

@@ -2,13 +2,16 @@
 //! caller parses.
 
 use std::io::{self, BufRead, Read, Write};
+use std::num::NonZeroU64;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread::{self, JoinHandle};
 use std::time::SystemTime;
 
-use super::digest::{self, CHUNK, Digest, Hashing};
+use restow_engine::locked;
+
+use super::digest::{self, CHUNK, Digest, Hashing, Milestone};
 use super::error::{Context, Error, Result};
 use super::index::{Role, Seen, Staged};
 use super::metadata::{Metadata, Model};
@@ -19,6 +22,8 @@ use crate::fs::{Cursor, File, Stat};
 
 /// Chunks in flight between two threads.
 const QUEUE: usize = 16;
+/// Chunks from one milestone to the next.
+const STRETCH: usize = 16;
 
 /// A file being read in a transaction. A read that fails carries the [`Error`] inside its [`io::Error`].
 ///
@@ -55,7 +60,7 @@ pub struct Output<'t> {
     writer: Option<Writer>,
 }
 
-type Writer = (SyncSender<Vec<u8>>, JoinHandle<io::Result<(Digest, u64)>>);
+type Writer = (SyncSender<Vec<u8>>, JoinHandle<io::Result<((Digest, u64), Vec<Milestone>)>>);
 
 impl Transaction {
     /// Reads a file of any size in bounded memory. Otherwise like [`Transaction::read`].
@@ -120,8 +125,9 @@ impl Reading {
             }
             let mut chunk = vec![0; (self.stat.size - hashed.size).min(CHUNK as u64) as usize];
             if chunk.is_empty() {
-                let seen = Seen::new(hashed.digest(), hashed.size, &self.stat, self.role, self.opened_at);
-                let archived_at = member.as_ref().map(|(offset, _)| *offset);
+                let seen =
+                    Seen::new((hashed.digest(), hashed.size), &self.stat, self.role, self.opened_at, workspace.mount);
+                let archived_at = member.as_ref().and_then(|(offset, _)| NonZeroU64::new(*offset));
                 workspace.remember(&self.path, Seen { archived_at, is_stream: true, ..seen })?;
                 return Ok(Some(hashed.digest()));
             }
@@ -223,7 +229,10 @@ impl Output<'_> {
                 // If the thread has stopped, joining it tells why.
                 let _ = sender.send(last);
                 drop(sender);
-                join(thread)
+                join(thread).map(|(whole, milestones)| {
+                    locked(&self.workspace.milestones).insert(self.slot, milestones);
+                    whole
+                })
             }
         };
         written.map_err(|source| self.workspace.cannot_stage(&self.path, source))
@@ -237,8 +246,14 @@ impl Output<'_> {
     fn start_writer(&self) -> io::Result<Writer> {
         let (sender, chunks) = sync_channel::<Vec<u8>>(QUEUE);
         let mut file = Hashing::new(Cursor { file: self.file.clone(), offset: 0 });
-        let write =
-            move || chunks.iter().try_for_each(|chunk| file.write_all(&chunk)).map(|()| (file.digest(), file.size));
+        let write = move || {
+            let mut milestones = Vec::new();
+            for (count, chunk) in (1_usize..).zip(chunks) {
+                file.write_all(&chunk)?;
+                milestones.extend(count.is_multiple_of(STRETCH).then(|| file.resume(io::sink())));
+            }
+            Ok(((file.digest(), file.size), milestones))
+        };
         Ok((sender, thread::Builder::new().spawn(write)?))
     }
 }

@@ -5,9 +5,11 @@ use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use jiff::{SignedDuration, Timestamp};
+use restow_engine::locked;
 
+use super::disk::Contents;
 use super::error::{Error, Result};
-use super::index::{Role, Seen, locked};
+use super::index::{Role, Seen};
 use super::other_writers::Scan;
 use super::store::Store;
 use super::workspace::Workspace;
@@ -29,28 +31,21 @@ pub struct Transaction {
 }
 
 /// A file that a transaction has read.
-#[derive(Debug)]
-pub struct Source {
+pub struct Source<'p> {
     pub(super) store: usize,
-    pub(super) path: String,
-    pub(super) bytes: Vec<u8>,
-    pub(super) digest: Digest,
+    pub(super) path: &'p str,
+    pub(super) contents: Contents,
 }
 
-impl Source {
+impl Source<'_> {
     /// The whole file.
     pub fn bytes(&self) -> &[u8] {
-        &self.bytes
+        &self.contents.bytes
     }
 
     /// The whole file, for a caller that will not pass this to [`Transaction::replace`].
     pub fn into_bytes(self) -> Vec<u8> {
-        self.bytes
-    }
-
-    /// The digest of the bytes.
-    pub fn digest(&self) -> Digest {
-        self.digest
+        self.contents.bytes
     }
 }
 
@@ -98,12 +93,13 @@ impl Transaction {
     pub fn scan(&self, store: usize, selection: Arc<dyn Selection>) -> Result<Walk> {
         let workspace = self.workspace(store)?;
         let walk = workspace.store.walk(&*selection)?;
+        workspace.index.adopt(&walk.files);
         locked(&workspace.notes).scans.push(Scan::new(selection, &walk));
         Ok(walk)
     }
 
     /// Reads a whole file, unless it has more than `limit` bytes. Any change to it from now on aborts the commit.
-    pub fn read(&self, store: usize, path: &str, role: Role, limit: u64) -> Result<Source> {
+    pub fn read<'p>(&self, store: usize, path: &'p str, role: Role, limit: u64) -> Result<Source<'p>> {
         match self.read_if_present(store, path, role, limit)? {
             Some(source) => Ok(source),
             None => Err(disk::missing(&self.workspace(store)?.store.path(path))),
@@ -111,17 +107,23 @@ impl Transaction {
     }
 
     /// Like [`Transaction::read`], for a file that need not exist.
-    pub fn read_if_present(&self, store: usize, path: &str, role: Role, limit: u64) -> Result<Option<Source>> {
+    pub fn read_if_present<'p>(
+        &self,
+        store: usize,
+        path: &'p str,
+        role: Role,
+        limit: u64,
+    ) -> Result<Option<Source<'p>>> {
         let (workspace, read_at) = (self.workspace(store)?, SystemTime::now());
-        let Some((bytes, stat)) = workspace.store.disk.read_file(&workspace.store.checked(path)?, limit)? else {
+        let Some(contents) = workspace.store.disk.read_file(&workspace.store.checked(path)?, limit)? else {
             return Ok(None);
         };
-        let digest = Digest::of(&bytes);
-        workspace.remember(path, Seen::new(digest, bytes.len() as u64, &stat, role, read_at))?;
+        let whole = (Digest::of(&contents.bytes), contents.bytes.len() as u64);
+        workspace.remember(path, Seen::new(whole, &contents.stat, role, read_at, workspace.mount))?;
         if workspace.archives_when_read(role) {
-            self.all_or_nothing(|| workspace.add_to_snapshot(path, Some(&bytes)))?;
+            self.all_or_nothing(|| workspace.add_to_snapshot(path, Some(&contents.bytes)))?;
         }
-        Ok(Some(Source { store, path: path.into(), bytes, digest }))
+        Ok(Some(Source { store, path, contents }))
     }
 
     /// Every call starts here, so this is also where an interrupt is noticed.

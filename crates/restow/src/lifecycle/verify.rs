@@ -6,9 +6,10 @@ use std::sync::atomic::Ordering;
 
 use foldhash::HashMap;
 use rayon::prelude::*;
+use restow_engine::locked;
 
 use super::error::{Error, Result};
-use super::index::{self, Entries, Entry, locked};
+use super::index::{self, Entries, Entry};
 use super::layout::{Layout, Names};
 use super::metadata::{Metadata, Model};
 use super::snapshot::FolderLine;
@@ -236,7 +237,7 @@ impl Verified {
                 .disk
                 .read_file(&workspace.slot(staged.slot), limit)?
                 .ok_or_else(|| disk::missing(&file))?
-                .0),
+                .bytes),
         });
         Ok((old, new.transpose()?))
     }
@@ -256,12 +257,12 @@ impl Verified {
                 let Some(staged) = &entry.staged else { return Ok(()) };
                 options.check_cancelled()?;
                 tick();
-                let (disk, slot) = (&workspace.store.disk, workspace.slot(staged.slot));
+
                 // A link is the store's own file, which the check for other writers covers.
-                if staged.is_link || disk.hash_file(&slot)?.is_some_and(|(digest, _)| digest == staged.content.digest) {
+                if staged.is_link || workspace.reads_back(staged)? {
                     return Ok(());
                 }
-                let _ = self.transaction.quarantine_staged(store, path, &slot);
+                let _ = self.transaction.quarantine_staged(store, path, &workspace.slot(staged.slot));
                 Err(Error::StagedCopyDiffers { file: workspace.store.path(path) })
             };
             problems

@@ -1,8 +1,10 @@
 //! Finding files, in parallel and in a fixed order.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use rayon::prelude::*;
+use restow_document::Text;
+use restow_engine::globs::is_within;
 
 use super::error::{Error, Result};
 use super::{Files, names};
@@ -20,16 +22,24 @@ pub trait Selection: Send + Sync {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Walk {
     /// The selected regular files.
-    pub files: Vec<String>,
+    pub files: Vec<Text>,
     /// The folders entered, without the root.
     pub folders: Vec<String>,
     /// Symbolic links that were skipped, though the selection would have selected or entered them.
     pub skipped_links: Vec<String>,
 }
 
-/// Short for [`Files::at`] and [`Files::walk`].
-pub fn walk(root: &Path, selection: &dyn Selection) -> Result<Walk> {
-    Files::at(root)?.walk(selection)
+/// A file, or everything in a folder, hidden or not. The empty path is the whole store.
+pub struct Below(pub String);
+
+impl Selection for Below {
+    fn enters(&self, folder: &str) -> bool {
+        is_within(folder, &self.0) || is_within(&self.0, folder)
+    }
+
+    fn selects(&self, file: &str) -> bool {
+        is_within(file, &self.0)
+    }
 }
 
 /// A folder to list. Its `name` is lossy unless `is_utf8`.
@@ -93,7 +103,7 @@ impl Files {
             match entry.kind {
                 Kind::Folder if selection.enters(&name) => listing.below.push(Pending { path: path(), name, is_utf8 }),
                 Kind::File if selection.selects(&name) => match is_utf8 {
-                    true => listing.found.files.push(name),
+                    true => listing.found.files.push(name.into()),
                     false => listing.problems.push(Error::NameNotUtf8 { file: path() }),
                 },
                 Kind::Link if selection.selects(&name) || (selection.enters(&name) && leads_to_folder()) => {

@@ -1,17 +1,20 @@
 //! One store's share of a transaction: its lock, its staging folder, its snapshot and its index.
 
 use std::io::{self, Read};
+use std::num::NonZeroU64;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::SystemTime;
 
 use foldhash::HashMap;
+use restow_engine::locked;
 
 use super::archive::Archive;
-use super::digest::{self, Digest};
+use super::digest::{self, Digest, Milestone};
+use super::disk::Contents;
 use super::error::{Context, Error, Result};
-use super::index::{Index, Role, Seen, Staged, locked};
+use super::index::{Index, Role, Seen, Staged};
 use super::journal::State;
 use super::lock::Lock;
 use super::metadata::{self, Content, Metadata, Model};
@@ -19,10 +22,10 @@ use super::other_writers::Scan;
 use super::slots::{self, Slots};
 use super::store::Store;
 use super::{Options, SnapshotMode, disk, names, recovery};
-use crate::fs::{Cursor, File, Open};
+use crate::fs::{Cursor, File, Open, if_present};
 
-/// Stands for the offset of a file that some thread is archiving. No member starts at 0.
-const BEING_ARCHIVED: u64 = 0;
+/// Stands for the offset of a file that some thread is archiving. No member starts there.
+const BEING_ARCHIVED: NonZeroU64 = NonZeroU64::MIN;
 
 pub(super) struct Workspace {
     pub(super) store: Store,
@@ -32,7 +35,9 @@ pub(super) struct Workspace {
     pub(super) notes: Mutex<Notes>,
     pub(super) setup: Mutex<Setup>,
     /// The root's, if it exists.
-    mount: Option<u64>,
+    pub(super) mount: Option<u64>,
+    /// By slot, for the files that were written as streams.
+    pub(super) milestones: Mutex<HashMap<usize, Vec<Milestone>>>,
     has_staging: AtomicBool,
     archive: OnceLock<Archive>,
     slots: Slots,
@@ -72,6 +77,7 @@ impl Workspace {
             options,
             index: Index::new(),
             notes: Mutex::default(),
+            milestones: Mutex::default(),
             setup: Mutex::new(Setup { lock, ..Setup::default() }),
             has_staging: AtomicBool::new(false),
             archive: OnceLock::new(),
@@ -106,6 +112,7 @@ impl Workspace {
         store.make_private(&self.staging)?;
         store.disk.watch_for_errors(&store.root).cannot("open", &store.root)?;
         metadata::stop_inheritance(&store.disk, &self.staging)?;
+        store.disk.work_in(&self.staging);
         self.has_staging.store(true, Ordering::Release);
         Ok(())
     }
@@ -134,8 +141,7 @@ impl Workspace {
     }
 
     /// Remembers how a file was found. A second reading must agree with the first.
-    pub(super) fn remember(&self, path: &str, mut seen: Seen) -> Result<()> {
-        seen.is_pinned |= self.mount != Some(seen.mount);
+    pub(super) fn remember(&self, path: &str, seen: Seen) -> Result<()> {
         self.index.with(path, |entry| {
             let first = entry.seen.get_or_insert_with(|| Box::new(seen.clone()));
             first.is_record |= seen.is_record;
@@ -157,7 +163,7 @@ impl Workspace {
             }
             let (full, read_at) = (self.store.checked(path)?, SystemTime::now());
             let (digest, stat) = self.store.disk.hash_file(&full)?.ok_or_else(|| disk::missing(&full))?;
-            self.remember(path, Seen::new(digest, stat.size, &stat, Role::Other, read_at))?;
+            self.remember(path, Seen::new((digest, stat.size), &stat, Role::Other, read_at, self.mount))?;
         }
     }
 
@@ -179,7 +185,8 @@ impl Workspace {
             None => self.archive_from_disk(archive, path, &content),
         };
         let offset = added.inspect_err(|_| archive.spoil())?;
-        self.index.with(path, |entry| entry.seen.iter_mut().for_each(|seen| seen.archived_at = Some(offset)));
+        self.index
+            .with(path, |entry| entry.seen.iter_mut().for_each(|seen| seen.archived_at = NonZeroU64::new(offset)));
         Ok(())
     }
 
@@ -204,16 +211,21 @@ impl Workspace {
     }
 
     /// Notes that the commit takes this file away, archives it, and gives it with its full metadata.
-    pub(super) fn displace(&self, path: &str, bytes: Option<&[u8]>) -> Result<Seen> {
+    pub(super) fn displace(&self, path: &str, at_hand: Option<&Contents>) -> Result<Seen> {
         names::check_writable(path)?;
-        let (mut seen, file) = (self.seen(path)?, self.store.path(path));
+        let (mut seen, file) = (self.seen(path)?, || self.store.path(path));
         if seen.is_pinned {
             return Err(Error::NotReplaceable {
-                file,
+                file: file(),
                 reason: "it is immutable, append-only or on another mount".into(),
             });
         }
-        seen.content.metadata.xattrs = metadata::xattrs(&self.store.disk, &file)?;
+
+        seen.content.metadata.xattrs = match at_hand.map(|contents| contents.file.xattrs()) {
+            Some(Ok(xattrs)) => xattrs.into(),
+            Some(Err(error)) => Err(error).cannot("read the extended attributes of", &file())?,
+            None => metadata::xattrs(&self.store.disk, &file())?,
+        };
         let is_first = self.index.with(path, |entry| {
             entry.seen.as_mut().is_some_and(|known| {
                 known.content.metadata.xattrs = seen.content.metadata.xattrs.clone();
@@ -221,10 +233,10 @@ impl Workspace {
             })
         });
         if !is_first {
-            return Err(Error::WrittenTwice { file });
+            return Err(Error::WrittenTwice { file: file() });
         }
         if self.options.snapshot != SnapshotMode::None {
-            self.add_to_snapshot(path, bytes)?;
+            self.add_to_snapshot(path, at_hand.map(|contents| &*contents.bytes))?;
         }
         Ok(seen)
     }
@@ -282,6 +294,14 @@ impl Workspace {
     ) -> Result<Staged> {
         let (metadata, inode) = model.apply(&self.store.disk, file, &self.slot(slot), &self.store.path(path))?;
         Ok(Staged::new(Content { digest, size, metadata }, slot, inode))
+    }
+
+    /// Whether a slot holds what was written to it.
+    pub(super) fn reads_back(&self, staged: &Staged) -> Result<bool> {
+        let (slot, whole) = (self.slot(staged.slot), (staged.content.digest, staged.content.size));
+        let milestones = locked(&self.milestones).remove(&staged.slot).unwrap_or_default();
+        let file = if_present(self.store.disk.open(&slot, Open::Read)).cannot("open", &slot)?;
+        file.map_or(Ok(false), |file| digest::holds(&*file, whole, &milestones).cannot("read", &slot))
     }
 
     /// Makes a slot the future of a path.

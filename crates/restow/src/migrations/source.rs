@@ -6,14 +6,14 @@ use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use restow_document::{Format, MAX_DOCUMENT_BYTES, decode};
+use restow_document::{Format, MAX_DOCUMENT_BYTES, Text, decode};
 use restow_engine::definition::{Definition, Includes};
 use restow_engine::globs::split_folder;
 use restow_engine::{Diagnostic, Location};
 
 use super::{CONFIG, ConfigFile};
 use crate::error::cannot;
-use crate::lifecycle::{Files, Selection};
+use crate::lifecycle::{Below, Files};
 
 pub(crate) enum Source {
     Folder {
@@ -123,8 +123,8 @@ impl<'s> Reader<'s> {
             }
             Source::Folder { folder: root, .. } => {
                 let files = Files::at(&root.join(folder))?;
-                let read = |path: String| Ok((path.clone(), files.read(&path, MAX_DOCUMENT_BYTES as u64)?));
-                files.walk(&Everything)?.files.into_iter().map(read).collect()
+                let read = |path: Text| Ok((path.to_string(), files.read(&path, MAX_DOCUMENT_BYTES as u64)?));
+                files.walk(&Below(String::new()))?.files.into_iter().map(read).collect()
             }
         }
     }
@@ -139,18 +139,6 @@ impl<'s> Reader<'s> {
             .chain(folders)
             .map(|path| crate::stores::normalize(&folder.join(path)))
             .collect()
-    }
-}
-
-struct Everything;
-
-impl Selection for Everything {
-    fn enters(&self, _: &str) -> bool {
-        true
-    }
-
-    fn selects(&self, _: &str) -> bool {
-        true
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use foldhash::HashSet;
 use rayon::prelude::*;
-use restow_document::{Map, Value};
+use restow_document::{Map, Text, Value};
 use restow_engine::Diagnostic;
 use restow_engine::definition::Definition;
 use restow_engine::expr::Expr;
@@ -131,14 +131,14 @@ impl Edit {
         let listings = session.list(&run)?;
         let is_record =
             |file: &&str| globs.matches(file) && !matches!(schema.collection_of(&states[store].name, file), Ok(None));
-        let matched: Vec<&str> = listings[store].par_iter().map(String::as_str).filter(is_record).collect();
+        let matched: Vec<&str> = listings[store].par_iter().map(Text::as_str).filter(is_record).collect();
         let ignored = ignored.get_or_init(|| {
             ignored::among(session.stores[store].root(), matched.iter().copied().filter(|file| !globs.names(file)))
         });
         let absent = globs.included().iter().find(|name| {
             globs.names(name)
                 && globs.matches(name)
-                && listings[store].binary_search(name).is_err()
+                && listings[store].binary_search(&name.as_str().into()).is_err()
                 && !session.stores[store].root().join(name).is_symlink()
         });
         if absent.is_some() || matched.len() == ignored.len() {

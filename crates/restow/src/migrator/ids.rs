@@ -40,7 +40,7 @@ impl Session<'_> {
             .enumerate()
             .filter(|(_, store)| !parts.is_empty() && !store.is_left_out && store.exists())
         {
-            let (file, mut failure) = (FileRef { store, path: IDS, is_record: false }, None);
+            let (file, mut failure) = (FileRef { store, path: &IDS.into(), is_record: false }, None);
             let earlier =
                 self.access.read_other(store, IDS, u64::MAX)?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
             let like = earlier.as_ref().map(|_| file);

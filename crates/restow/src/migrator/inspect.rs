@@ -2,14 +2,14 @@
 
 use std::sync::Mutex;
 
+use restow_document::Text;
 use restow_engine::inventory::{Census, Inventory};
 use restow_engine::run::{Run, StoreState, Task};
-use restow_engine::{Chain, Diagnostic, Record};
+use restow_engine::{Chain, Diagnostic, Record, locked};
 
 use super::arguments::{self, Argument};
 use super::{Migrator, ignored};
 use crate::error::{Error, Result};
-use crate::pipeline::locked;
 
 impl Migrator<'_> {
     /// Lists the fields of the records that an [edit](Self::edit) with these globs would read, as they are on disk, valid or
@@ -38,9 +38,9 @@ impl Migrator<'_> {
                     session.keyring,
                 )?;
                 let mut listings = session.list(&run)?;
-                let unnamed = listings[store].iter().map(String::as_str).filter(|file| !globs.names(file));
+                let unnamed = listings[store].iter().map(Text::as_str).filter(|file| !globs.names(file));
                 let ignored = ignored::among(stores[store].root(), unnamed);
-                listings[store].retain(|file| globs.matches(file) && !ignored.contains(file));
+                listings[store].retain(|file| globs.matches(file) && !ignored.contains(file.as_str()));
                 if listings[store].is_empty() {
                     return Err(Diagnostic::new("no-files", "there is no file to inspect there").into());
                 }

@@ -7,29 +7,16 @@ use std::sync::Arc;
 use restow_document::{Format, Text};
 use restow_engine::Diagnostic;
 use restow_engine::expr::Expr;
-use restow_engine::globs::{ancestors, split_folder};
+use restow_engine::globs::{ancestors, is_within, split_folder};
 use restow_engine::run::{Run, Task};
 use restow_engine::schema::Schema;
 
 use super::arguments::Argument;
 use super::{Migrator, Report, Session};
 use crate::error::{Result, location};
-use crate::lifecycle::{MARKER, RunKind, Selection};
+use crate::lifecycle::{Below, MARKER, RunKind};
 use crate::pipeline::SIGNPOSTS;
-use crate::stores::{Located, is_within};
-
-/// A file, or everything in a folder, hidden or not.
-pub(super) struct Below(pub(super) String);
-
-impl Selection for Below {
-    fn enters(&self, folder: &str) -> bool {
-        is_within(folder, &self.0) || is_within(&self.0, folder)
-    }
-
-    fn selects(&self, file: &str) -> bool {
-        is_within(file, &self.0)
-    }
-}
+use crate::stores::Located;
 
 impl Migrator<'_> {
     /// Moves files and folders as `mv` does, creating parents and overwriting nothing. Links and references follow.
@@ -165,7 +152,7 @@ impl Session<'_> {
             return refuse("no-files", from, format!("there is no file or folder `{from}`"));
         }
         let moved = |path: &str| format!("{to}{}", &path[from.len()..]);
-        moves.extend(walk.files.iter().map(|file| (file.into(), moved(file).into())));
+        moves.extend(walk.files.iter().map(|file| (file.clone(), moved(file).into())));
         Ok(folders.into_iter().try_for_each(|folder| self.access.move_folder(store, folder, &moved(folder)))?)
     }
 }

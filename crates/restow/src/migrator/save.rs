@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use restow_document::{Map, Value};
+use restow_document::{Map, Text, Value};
 use restow_engine::Diagnostic;
+use restow_engine::globs::is_within;
 use restow_engine::path::{Path, scalar_text};
 use restow_engine::plan::VERBS;
 
 use super::arguments::{self, Argument};
-use super::moves::Below;
 use super::{Edit, Migrator, Report};
 use crate::error::Result;
-use crate::lifecycle::MARKER;
+use crate::lifecycle::{Below, MARKER};
 use crate::scaffold::NewMigration;
 
 impl Migrator<'_> {
@@ -53,10 +53,9 @@ impl Migrator<'_> {
         self.in_store_of(stores, &arguments, |_, stores, store| {
             let (store, schema) = (&stores[store], &chain.schemas()[chain.latest()]);
             let globs = arguments::globs(&arguments, store)?;
-            let is_own =
-                |file: &str| file == MARKER || store.own_paths.iter().any(|own| crate::stores::is_within(file, own));
+            let is_own = |file: &str| file == MARKER || store.own_paths.iter().any(|own| is_within(file, own));
             // For each collection: whether any of its files is named, and one that is not.
-            let mut found = BTreeMap::<&str, (bool, Option<String>)>::new();
+            let mut found = BTreeMap::<&str, (bool, Option<Text>)>::new();
             for file in store.files.walk(&Below(String::new()))?.files.into_iter().filter(|file| !is_own(file)) {
                 let Some(collection) = schema.collection_of(&store.dir.name, &file)? else { continue };
                 let (is_named, left_out) = found.entry(&collection.name).or_default();

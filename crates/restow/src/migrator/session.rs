@@ -3,16 +3,17 @@
 use std::sync::LazyLock;
 use std::time::Instant;
 
+use restow_document::Text;
 use restow_engine::run::{FileRef, Run, Spooled, StoreState};
 use restow_engine::signing::Keyring;
-use restow_engine::{Chain, Diagnostic, Record};
+use restow_engine::{Chain, Diagnostic, Record, locked};
 
 use super::proposal::{Contents, LARGEST_SHOWN};
 use super::{FileChange, Migrator, Proposal, Report, StoreReport};
 use crate::error::{self, Error, Result, cannot};
 use crate::lifecycle::{self, MARKER, Options, Transaction, Verified};
 use crate::marker::{self, LARGEST_MARKER, Marker};
-use crate::pipeline::{self, Access, Draft, Locked, Pipeline, Plain, Spool, locked};
+use crate::pipeline::{self, Access, Draft, Locked, Pipeline, Plain, Spool};
 use crate::stores::{Located, open_dirs, place_all};
 
 /// What a command works with.
@@ -41,7 +42,7 @@ impl Session<'_> {
         Ok(surveyed.into_iter().unzip())
     }
 
-    pub(crate) fn list(&mut self, run: &Run<'_>) -> Result<Vec<Vec<String>>> {
+    pub(crate) fn list(&mut self, run: &Run<'_>) -> Result<Vec<Vec<Text>>> {
         for (at, store) in self.stores.iter().enumerate().filter(|_| !self.migrator.signing_keys.is_empty()) {
             let scope = run.scope(at);
             crate::keystore::check_apart(&self.migrator.signing_keys, store.root(), |file| scope.has_records_in(file))?;
@@ -55,7 +56,7 @@ impl Session<'_> {
     pub(crate) fn execute(
         &mut self,
         run: &Run<'_>,
-        listings: &[Vec<String>],
+        listings: &[Vec<Text>],
         visit: Option<&(dyn Fn(&Record<'_>) + Sync)>,
     ) -> Result<()> {
         let mut host = Pipeline::new(self.access, self.spool);
@@ -75,7 +76,7 @@ impl Session<'_> {
 
     /// Stages a store's marker.
     pub(crate) fn mark(&mut self, store: usize, marker: &Marker, replaces: bool) -> Result<()> {
-        let file = FileRef { store, path: MARKER, is_record: false };
+        let file = FileRef { store, path: &MARKER.into(), is_record: false };
         self.report.stores[store].to = Some(marker.version.clone());
         Ok(self.access.write(file, &mut [marker.text()].into_iter(), replaces.then_some(file))?)
     }
@@ -278,8 +279,8 @@ fn private_folder() -> std::io::Result<tempfile::TempDir> {
 
 /// A copy of a store's files and kept ids.
 fn copy(store: &Located, root: &std::path::Path) -> Result<Located> {
-    let walk = store.files.walk(&super::moves::Below(String::new()))?;
-    for path in walk.files.iter().map(String::as_str).chain([lifecycle::IDS]) {
+    let walk = store.files.walk(&lifecycle::Below(String::new()))?;
+    for path in walk.files.iter().map(Text::as_str).chain([lifecycle::IDS]) {
         let (from, to) = (store.root().join(path), root.join(path));
         if from.exists() {
             let copied = to.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::copy(&from, &to));

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use restow_engine::Diagnostic;
+use restow_document::Text;
 use restow_engine::run::{Run, Scope};
+use restow_engine::{Diagnostic, locked};
 
-use super::{Access, locked};
+use super::Access;
 use crate::error::{Result, location};
 use crate::lifecycle::{MARKER, Selection};
 use crate::migrations::CONFIG;
@@ -64,7 +65,7 @@ pub(crate) fn list(
     run: &Run<'_>,
     stores: &[Located],
     access: &dyn Access,
-) -> Result<(Vec<Vec<String>>, Vec<Diagnostic>)> {
+) -> Result<(Vec<Vec<Text>>, Vec<Diagnostic>)> {
     let (mut listings, mut passed, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
     for (at, store) in stores.iter().enumerate() {
         let scope = Arc::new(InScope::new(run, stores, at));

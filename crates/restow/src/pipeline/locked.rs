@@ -1,6 +1,6 @@
 //! Files read and staged in a transaction.
 
-use std::io::{self, BufRead, Read, Write};
+use std::io::{BufRead, Write};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -117,7 +117,7 @@ impl Access for Locked<'_> {
     }
 
     fn move_folder(&self, store: usize, from: &str, to: &str) -> Io {
-        let from = self.place(FileRef { store, path: from, is_record: false })?;
+        let from = (self.position(store).ok_or(lifecycle::Error::NoSuchStore(store))?, from);
         self.transaction.create_folder(from.0, to, Some(from))?;
         self.transaction.remove_folder(from.0, from.1)
     }
@@ -129,23 +129,10 @@ struct StagedLines<'t> {
     root: &'t Path,
 }
 
-impl Read for StagedLines<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.stream.read(buffer)
-    }
-}
-
-impl BufRead for StagedLines<'_> {
-    fn fill_buf(&mut self) -> io::Result<&[u8]> {
-        self.stream.fill_buf()
-    }
-
-    fn consume(&mut self, count: usize) {
-        self.stream.consume(count);
-    }
-}
-
 impl Lines for StagedLines<'_> {
+    fn source(&mut self) -> &mut dyn BufRead {
+        &mut self.stream
+    }
     fn write(&mut self, unchanged: u64, text: &str) -> Checked<()> {
         let output = self
             .output

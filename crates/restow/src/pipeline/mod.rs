@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use restow_engine::run::{Change, FileRef, Host, Lines, Spooled};
-use restow_engine::{Checked, Diagnostic, Record};
+use restow_engine::{Checked, Diagnostic, Record, locked};
 
 pub(crate) use listing::{InScope, SIGNPOSTS, list};
 pub(crate) use locked::Locked;
@@ -17,7 +17,7 @@ pub(crate) use plain::{Draft, Plain};
 pub(crate) use spool::Spool;
 
 use crate::error::{Result, diagnostics};
-pub(crate) use crate::lifecycle::locked;
+
 use crate::lifecycle::{self, OnProgress, Phase, Selection, Walk};
 
 /// How many refused results are kept for the user to look at.
@@ -128,7 +128,7 @@ impl Host for Pipeline<'_> {
     fn reject(&self, file: FileRef<'_>, text: &str) {
         let mut rejected = locked(&self.rejected);
         if rejected.len() < MOST_QUARANTINED {
-            rejected.extend(self.spool.put(text).map(|text| (file.store, file.path.to_owned(), text)));
+            rejected.extend(self.spool.put(text).map(|text| (file.store, file.path.to_string(), text)));
         }
     }
 

@@ -3,20 +3,19 @@
 use std::io::{self, BufRead, BufReader, Read};
 use std::sync::{Arc, Mutex};
 
-use restow_document::MAX_DOCUMENT_BYTES;
-use restow_engine::Checked;
+use restow_document::{MAX_DOCUMENT_BYTES, Text};
 use restow_engine::run::{FileRef, Lines, Spooled};
-use sha2::{Digest as _, Sha256};
+use restow_engine::{Checked, locked};
 
-use super::{Access, Io, Spool, is_same, locked, spool};
-use crate::lifecycle::{self, Digest, Selection, Walk, merkle_root};
+use super::{Access, Io, Spool, is_same, spool};
+use crate::lifecycle::{self, Digest, Hashing, Selection, Walk, merkle_root};
 use crate::stores::Located;
 
 pub(crate) struct Plain<'p> {
     stores: &'p [Located],
     spool: &'p Spool,
     /// For each store, the record files that were read; none unless someone asked for them.
-    digests: Vec<Mutex<Vec<(String, Digest)>>>,
+    digests: Vec<Mutex<Vec<(Text, Digest)>>>,
     drafts: Mutex<Vec<Draft>>,
 }
 
@@ -33,7 +32,7 @@ pub(crate) struct Draft {
 }
 
 fn name(file: FileRef<'_>) -> Option<(usize, String)> {
-    Some((file.store, file.path.to_owned()))
+    Some((file.store, file.path.to_string()))
 }
 
 impl<'p> Plain<'p> {
@@ -92,18 +91,13 @@ impl Access for Plain<'_> {
     }
 
     fn lines(&self, file: FileRef<'_>) -> Io<Box<dyn Lines + '_>> {
-        let source = Hashed {
-            source: Box::new(self.stores[file.store].files.stream(file.path)?),
-            hasher: self.digests.first().map(|_| Sha256::new()),
+        let source: Box<dyn Read> = Box::new(self.stores[file.store].files.stream(file.path)?);
+        let source = match self.digests.is_empty() {
+            true => Source::Bare(BufReader::new(source)),
+            false => Source::Hashed(BufReader::new(Hashing::new(source)).into()),
         };
-        let (store, path) = (file.store, file.path.to_owned());
-        Ok(Box::new(PlainLines {
-            plain: self,
-            store,
-            path,
-            source: BufReader::with_capacity(64 << 10, source),
-            draft: None,
-        }))
+        let (store, path) = (file.store, file.path.clone());
+        Ok(Box::new(PlainLines { plain: self, store, path, source, draft: None }))
     }
 
     fn write(&self, file: FileRef<'_>, parts: &mut dyn Iterator<Item = String>, like: Option<FileRef<'_>>) -> Io {
@@ -134,45 +128,28 @@ impl Access for Plain<'_> {
     }
 }
 
-struct Hashed {
-    source: Box<dyn Read>,
-    hasher: Option<Sha256>,
-}
-
-impl Read for Hashed {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.source
-            .read(buffer)
-            .inspect(|count| self.hasher.iter_mut().for_each(|hasher| hasher.update(&buffer[..*count])))
-    }
+/// A file's bytes, hashed only if someone asked for digests.
+enum Source {
+    Hashed(Box<BufReader<Hashing<Box<dyn Read>>>>),
+    Bare(BufReader<Box<dyn Read>>),
 }
 
 struct PlainLines<'p> {
     plain: &'p Plain<'p>,
     store: usize,
-    path: String,
-    source: BufReader<Hashed>,
+    path: Text,
+    source: Source,
     /// The bytes kept, the parts, and the size of both.
     draft: Option<(u64, Vec<Spooled>, u64)>,
 }
 
-impl Read for PlainLines<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.source.read(buffer)
-    }
-}
-
-impl BufRead for PlainLines<'_> {
-    fn fill_buf(&mut self) -> io::Result<&[u8]> {
-        self.source.fill_buf()
-    }
-
-    fn consume(&mut self, count: usize) {
-        self.source.consume(count);
-    }
-}
-
 impl Lines for PlainLines<'_> {
+    fn source(&mut self) -> &mut dyn BufRead {
+        match &mut self.source {
+            Source::Hashed(source) => source,
+            Source::Bare(source) => source,
+        }
+    }
     fn write(&mut self, unchanged: u64, text: &str) -> Checked<()> {
         let (_, parts, size) = self.draft.get_or_insert((unchanged, Vec::new(), unchanged));
         // Nobody can be shown a file past this size, so one part beyond it is enough to tell.
@@ -186,7 +163,9 @@ impl Lines for PlainLines<'_> {
     fn finish(self: Box<Self>) -> Checked<()> {
         let Self { plain, store, path, source, draft } = *self;
         let file = FileRef { store, path: &path, is_record: true };
-        plain.note(file, || Digest(source.into_inner().hasher.unwrap_or_default().finalize().into()));
+        if let Source::Hashed(source) = source {
+            plain.note(file, || source.get_ref().digest());
+        }
         draft.into_iter().for_each(|(kept, parts, _)| plain.draft(Some(file), Some(file), kept, parts));
         Ok(())
     }

@@ -1,14 +1,14 @@
 //! Texts that a run puts aside: in memory up to a budget, and then in a file that has no name.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, Read, Write};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 
-use restow_engine::Diagnostic;
 use restow_engine::run::Spooled;
+use restow_engine::{Diagnostic, locked};
 
-use super::locked;
+use crate::fs::Cursor;
 
 /// Texts are gathered into blocks of about this size, so that the file is written with few calls.
 const BLOCK_BYTES: usize = 256 << 10;
@@ -27,13 +27,14 @@ struct Lane {
     /// How many of the blocks are in the file.
     written: usize,
     length: u64,
-    file: OnceLock<File>,
+    /// Shared, so that it is read with the lane unlocked.
+    file: Option<Arc<File>>,
 }
 
 enum Block {
     Held(String),
-    /// At this offset in the file.
-    Written(u64),
+    /// In the file, at its offset in the lane.
+    Written,
 }
 
 impl Spool {
@@ -64,11 +65,12 @@ impl Spool {
         let (lanes, length) = (self.lanes.len() as u64, spooled.length as usize);
         let (offset, lane) = (spooled.offset / lanes, locked(&self.lanes[(spooled.offset % lanes) as usize]));
         let after = lane.blocks.partition_point(|(start, _)| *start <= offset);
-        match (lane.blocks[..after].last(), lane.file.get()) {
+        match (lane.blocks[..after].last(), &lane.file) {
             (Some((start, Block::Held(block))), _) => Ok(block[(offset - start) as usize..][..length].to_owned()),
-            (Some((start, Block::Written(at))), Some(mut file)) => {
-                let mut bytes = vec![0; length];
-                file.seek(SeekFrom::Start(at + offset - start)).and_then(|_| file.read_exact(&mut bytes))?;
+            (Some((_, Block::Written)), Some(file)) => {
+                let (mut bytes, mut source) = (vec![0; length], Cursor { file: file.clone(), offset });
+                drop(lane);
+                source.read_exact(&mut bytes)?;
                 String::from_utf8(bytes).map_err(io::Error::other)
             }
             _ => Ok(String::new()),
@@ -79,15 +81,12 @@ impl Spool {
 impl Lane {
     /// Writes all of them, since a run that is past the budget needs its memory for its index.
     fn write_blocks(&mut self) -> io::Result<()> {
-        let mut file = match self.file.get() {
-            Some(file) => file,
-            None => tempfile::tempfile().map(|file| self.file.get_or_init(|| file))?,
-        };
-        for (_, block) in &mut self.blocks[self.written..] {
+        let file = self.file.take().map_or_else(|| tempfile::tempfile().map(Arc::new), Ok)?;
+        let file = &**self.file.insert(file);
+        for (offset, block) in &mut self.blocks[self.written..] {
             let Block::Held(text) = block else { continue };
-            let at = file.seek(SeekFrom::End(0))?;
-            file.write_all(text.as_bytes())?;
-            *block = Block::Written(at);
+            Cursor { file, offset: *offset }.write_all(text.as_bytes())?;
+            *block = Block::Written;
         }
         self.written = self.blocks.len();
         Ok(())
@@ -110,7 +109,7 @@ mod tests {
         let mut handles: Vec<_> = texts.iter().map(|text| spool.put(text).unwrap()).collect();
         spool.held.store(BLOCKS_IN_MEMORY, Ordering::Relaxed);
         handles.extend(texts.iter().map(|text| spool.put(text).unwrap()));
-        assert!(locked(&spool.lanes[0]).file.get().is_some());
+        assert!(locked(&spool.lanes[0]).file.is_some());
         for (handle, text) in handles.into_iter().zip(texts.iter().cycle()) {
             assert_eq!(spool.get(handle).unwrap(), *text);
         }

@@ -36,9 +36,9 @@ fn matching(store: &Store, pattern: &Path) -> Result<Vec<Node>> {
         pattern.0.split_at(pattern.0.iter().take(2).take_while(|step| **step != Segment::Deep).count());
     let named = |at: usize| outer.get(at).and_then(Segment::key).map(Text::as_str);
     let nodes_of = |record: &Record<'_>| {
-        let start = [record.collection().into(), record.key().unwrap_or_default()];
+        let start = record.canonical_name();
         let node = |keys: &[Text], value| ([&start[..], keys].concat(), record.place().file.clone(), value);
-        Ok(record.find(inner).into_iter().map(|(found, value)| node(&found.keys, value)).collect::<Vec<Node>>())
+        Ok(record.find(inner).map(|(found, value)| node(&found.keys, value)).collect::<Vec<Node>>())
     };
     let reading = Reading::start(store, named(0))?;
     if let Some(key) = named(1) {

@@ -6,12 +6,12 @@ use std::sync::Mutex;
 use restow_document::Text;
 use restow_engine::run::{Run, StoreState, Task};
 use restow_engine::schema::Collection;
-use restow_engine::{Diagnostic, Record};
+use restow_engine::{Diagnostic, Record, locked};
 
 use super::search::{Listings, Round, Search};
 use super::{Store, refusal};
 use crate::error::Result;
-use crate::pipeline::{Pipeline, Plain, Spool, locked};
+use crate::pipeline::{Pipeline, Plain, Spool};
 use crate::stores::{Located, place_all};
 
 /// Enough files to keep all threads busy, and few enough that their records fit in memory.

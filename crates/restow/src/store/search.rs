@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use restow_document::Text;
 use restow_engine::globs::{ancestors, split_folder};
 use restow_engine::run::Run;
 use restow_engine::schema::Collection;
@@ -12,7 +13,7 @@ use crate::pipeline::InScope;
 use crate::stores::Located;
 
 /// Some files of each store.
-pub(super) type Listings = Vec<Vec<String>>;
+pub(super) type Listings = Vec<Vec<Text>>;
 
 /// One round of a search. Each is tried only if those before it found nothing.
 #[derive(Clone, Copy, PartialEq)]
@@ -52,7 +53,7 @@ impl Search<'_> {
             if round == Round::Expected {
                 let is_in_scope =
                     |file: &String| scope.selects(file) && ancestors(file).all(|folder| scope.enters(folder));
-                return Ok(self.expected(key).into_iter().filter(is_in_scope).collect());
+                return Ok(self.expected(key).into_iter().filter(is_in_scope).map(Text::from).collect());
             }
             let is_keyed_by_path =
                 |own: &&Collection| own.key.is_none() && self.key.is_some() && !run.needs_all_files();

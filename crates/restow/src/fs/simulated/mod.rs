@@ -341,6 +341,10 @@ impl File for Handle {
         Ok(self.disk.describe(&self.disk.call()?.live, self.inode))
     }
 
+    fn xattrs(&self) -> io::Result<Vec<Xattr>> {
+        Ok(self.disk.call()?.live.nodes[self.inode].xattrs.clone())
+    }
+
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
         let bytes = &self.disk.call()?.live.nodes[self.inode].bytes;
         io::Read::read(&mut bytes.get(offset as usize..).unwrap_or_default(), buffer)

@@ -7,7 +7,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use super::support::*;
 use crate::fs::{Fs, Os, Xattr};
-use crate::lifecycle::{IDS, Role, RunKind, Warning, walk};
+use crate::lifecycle::{Files, IDS, Role, RunKind, Warning};
 
 const ACCESS_ACL: &str = "system.posix_acl_access";
 const DEFAULT_ACL: &str = "system.posix_acl_default";
@@ -172,7 +172,7 @@ fn symbolic_links_stay_links_and_are_reported() {
         symlink("../elsewhere/b.md", store.path("b.md")).unwrap();
         symlink("store", store.outside.join("root")).unwrap();
         store.dir.root = store.outside.join("root");
-        assert_eq!(walk(&store.dir.root, &Notes).unwrap().skipped_links, ["b.md", "folder"]);
+        assert_eq!(Files::at(&store.dir.root).unwrap().walk(&Notes).unwrap().skipped_links, ["b.md", "folder"]);
         assert_eq!(store.migrate().unwrap().warnings, []);
         let expected = [
             ("elsewhere/b.md", "b"),
