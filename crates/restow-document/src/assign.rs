@@ -106,7 +106,7 @@ impl Pairing {
         let home = old.iter().find_map(Value::origin);
         let mut next = 0;
         for (partner, item) in self.partners.iter_mut().zip(new) {
-            let is_moved = item.origin.zip(home).is_some_and(|(origin, home)| origin.shares_document(home));
+            let is_moved = item.origin.zip(home).is_some_and(|(origin, home)| origin.document() == home.document());
             if partner.is_none() && !is_moved && self.is_taken.get(next) == Some(&false) {
                 self.is_taken[next] = true;
                 *partner = Some(next);

@@ -26,8 +26,9 @@ impl Origin {
         self.part & 1 == 1
     }
 
-    pub(crate) fn shares_document(self, other: Self) -> bool {
-        self.document == other.document
+    /// The number of its document.
+    pub(crate) fn document(self) -> u32 {
+        self.document.get()
     }
 
     fn node(self) -> NodeId {
@@ -176,6 +177,11 @@ impl Layout {
         let span = Span::new(at, at);
         let root = layout.push(Node { head: span, value: span, parent: NO_NODE, ..Node::default() });
         (layout.value(root, Data::Map(Map::default())), layout)
+    }
+
+    /// The number of the document, as its origins have it.
+    pub(crate) fn number(&self) -> u32 {
+        self.document.get()
     }
 
     pub(crate) fn push(&mut self, node: Node) -> NodeId {

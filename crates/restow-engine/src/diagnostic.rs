@@ -191,6 +191,12 @@ impl From<crate::expr::ExprError> for Diagnostic {
     }
 }
 
+impl From<&crate::links::LinkError> for Diagnostic {
+    fn from(error: &crate::links::LinkError) -> Self {
+        Self::new(error.code(), error).or_hint(error.hint())
+    }
+}
+
 impl From<crate::signing::SigningError> for Diagnostic {
     fn from(error: crate::signing::SigningError) -> Self {
         Self::new(error.code(), &error).or_hint(error.hint())

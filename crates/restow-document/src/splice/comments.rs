@@ -10,14 +10,14 @@ use crate::lines::Lines;
 use crate::{Document, Format, Origin, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Side {
+pub(super) enum Side {
     Above,
     /// At the end of its line.
     Beside,
 }
 
 /// Those after the last member are above no node.
-const FOOTER: (NodeId, Side) = (NO_NODE, Side::Above);
+pub(super) const FOOTER: (NodeId, Side) = (NO_NODE, Side::Above);
 
 /// A document's comments, by the member that each belongs to.
 #[derive(Clone, Debug, Default)]
@@ -163,8 +163,12 @@ impl<'a> Carried<'a> {
         self.converted.as_ref().or_else(own)
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.comments().is_none_or(|comments| comments.0.is_empty())
+    }
+
     /// The lines of the comments at a place, without their markers.
-    fn take(&mut self, place: Option<(NodeId, Side)>) -> Vec<Cow<'a, str>> {
+    pub(super) fn take(&mut self, place: Option<(NodeId, Side)>) -> Vec<Cow<'a, str>> {
         let text = self.source.text;
         let spans = place.and_then(|place| self.comments()?.0.get(&place).filter(|_| !self.taken.contains(&place)));
         let Some(spans) = spans else { return Vec::new() };
@@ -184,7 +188,7 @@ impl<'a> Carried<'a> {
         lines
     }
 
-    fn place(&self, origin: Option<Origin>, side: Side) -> Option<(NodeId, Side)> {
+    pub(super) fn place(&self, origin: Option<Origin>, side: Side) -> Option<(NodeId, Side)> {
         Some((self.source.layout.find(origin)?, side))
     }
 

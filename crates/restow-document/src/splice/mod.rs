@@ -6,6 +6,7 @@
 mod align;
 mod brackets;
 mod comments;
+mod guests;
 
 use std::sync::{LazyLock, OnceLock};
 

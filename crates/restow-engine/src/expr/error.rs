@@ -8,6 +8,9 @@ use super::budget::Limit;
 use super::val::Val;
 use crate::canonical::brief;
 
+/// The code of an expression that passed a limit.
+pub(crate) const LIMIT_PASSED: &str = "expression-limit";
+
 /// Why an expression did not compile or gave no value.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{fault}")]
@@ -71,7 +74,7 @@ impl ExprError {
             Fault::Failed(_) => "expression-failed",
             Fault::NoResult => "expression-no-result",
             Fault::SeveralResults(..) => "expression-several-results",
-            Fault::Limit(_) => "expression-limit",
+            Fault::Limit(_) => LIMIT_PASSED,
         }
     }
 
@@ -91,10 +94,5 @@ impl ExprError {
     /// The bytes of the source that a compile error is about.
     pub fn span(&self) -> Option<Range<usize>> {
         self.span.clone()
-    }
-
-    /// Whether a limit was passed. That takes a while, so a run should not go on to try every other record.
-    pub fn is_limit(&self) -> bool {
-        matches!(*self.fault, Fault::Limit(_))
     }
 }

@@ -28,6 +28,7 @@ use self::val::Val;
 use crate::canonical::brief;
 
 pub use self::error::ExprError;
+pub(crate) use self::error::LIMIT_PASSED;
 pub(crate) use self::order::compare;
 pub use self::source::normalize;
 

@@ -170,9 +170,12 @@ impl<'a> Table<'a> {
 
     /// Hands a result that is refused to the host.
     pub(super) fn reject(&self, row: &Row<'a>) {
-        let store = self.store(&row.state.place.store).filter(|store| !self.run.stores[*store].is_frozen);
-        if let (Some(store), Ok(text)) = (store, self.host.unspool(row.state.text)) {
-            self.host.reject(crate::run::FileRef { store, path: &row.state.place.file, is_record: true }, &text);
+        self.host.unspool(row.state.text).into_iter().for_each(|text| self.reject_text(row, &text));
+    }
+
+    pub(super) fn reject_text(&self, row: &Row<'a>, text: &str) {
+        if let Some(store) = self.store(&row.state.place.store).filter(|store| !self.run.stores[*store].is_frozen) {
+            self.host.reject(crate::run::FileRef { store, path: &row.state.place.file, is_record: true }, text);
         }
     }
 

@@ -39,6 +39,12 @@ impl<'a> Table<'a> {
                 None => by_record.push((address, vec![(from, delivery)])),
             }
         }
+        let arrivals = by_record.iter_mut().flat_map(|(address, deliveries)| {
+            // A new record's links count as written where its first node was.
+            let page = existing.get(address).copied().unwrap_or(deliveries[0].0);
+            deliveries.iter_mut().map(move |(from, delivery)| (*from, page, &mut delivery.entry.value))
+        });
+        self.relink_arrivals(arrivals.filter(|(from, page, _)| from != page).collect())?;
         let received = self.each(by_record, |(address, deliveries), received, tally| {
             let at = existing.get(&address).copied();
             let mut receiver = at.map(|at| self.record(at).map(|record| (self.row(at).clone(), record))).transpose()?;
@@ -83,7 +89,8 @@ impl<'a> Table<'a> {
         let keys = &to[RECORD_DEPTH..];
         let found = |data| -> Edited<Receiver<'a>> {
             let place = Place::new(address.store.clone(), sender.state.place.file.clone());
-            let mut record = Record::create(self.schemas(sender), address.collection.clone(), place, data, document);
+            let mut record =
+                Record::create(self.schemas(sender), address.collection.clone(), place, data, document.clone());
             record.settle(&address.collection, Some(&address.key))?;
             Ok((Row::created(sender.source, sender.version as usize), record))
         };
@@ -92,6 +99,7 @@ impl<'a> Table<'a> {
             None if keys.is_empty() => return found(entry.value),
             None => found(Map::default().into())?,
         };
+        record.guests.extend(document);
         deposit(&mut record, keys, entry, operation.if_exists, &operation.position)?;
         Ok((row, record))
     }

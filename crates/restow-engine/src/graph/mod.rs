@@ -14,6 +14,7 @@ mod moves;
 mod names;
 mod operate;
 mod output;
+mod private;
 mod promises;
 mod put;
 mod recent;
@@ -34,6 +35,7 @@ pub(crate) use put::new_record;
 
 use self::table::{Halted, Pass, Table};
 use crate::run::{Host, Run, Spooled, Step, Tally, Task};
+use crate::schema::Landmarks;
 
 /// Carries out a run. Gives what it found, and the ids that it changed.
 pub(crate) fn run(run: &Run<'_>, host: &dyn Host, listings: &[Vec<Text>]) -> (Tally, Vec<Spooled>) {
@@ -44,7 +46,9 @@ pub(crate) fn run(run: &Run<'_>, host: &dyn Host, listings: &[Vec<Text>]) -> (Ta
         let halted = table.carry_out().is_err();
         let tally = std::mem::take(&mut *table.tally());
         // Leaving a file alone changes what the others refer to, so the run starts again without it.
-        let Some((rows, mut fresh)) = loaded.filter(|_| halted) else { return (tally, table.ids.finish()) };
+        let Some((rows, mut fresh)) = loaded.filter(|_| halted && !tally.is_cut_short) else {
+            return (tally, table.ids.finish());
+        };
         let before = skipped.len();
         for problem in &tally.errors {
             let file = problem.location.as_ref().filter(|at| at.store.is_some()).map(|at| at.file.clone());
@@ -70,9 +74,22 @@ impl<'a> Table<'a> {
             Task::Move { moves, .. } => self.change(None, |table| table.move_files(moves))?,
             // Ids that an earlier run gave may have to reach a store that has no migration pending.
             _ if self.run.steps.is_empty() => self.change(None, |_| Ok(()))?,
-            _ => self.run.steps.iter().try_for_each(|step| self.change(Some(step), |table| table.operate(step)))?,
+            _ => self.take_steps()?,
         }
         self.conclude(&known)
+    }
+
+    fn take_steps(&mut self) -> Pass {
+        let (landmarks, mut rest) = (Landmarks::of(self.run.schemas()), &self.run.steps[..]);
+        while let Some(step) = rest.first() {
+            let private = rest.iter().take_while(|step| self.is_private(step, &landmarks)).count();
+            match private {
+                0 => self.change(Some(step), |table| table.operate(step, &landmarks))?,
+                _ => self.advance_alone(&rest[..private])?,
+            }
+            rest = &rest[private.max(1)..];
+        }
+        Ok(())
     }
 
     /// Changes some records, and then all that follows from it.

@@ -8,7 +8,7 @@ use restow_document::Map;
 use super::effects::Effect;
 use super::names::{Bearer, Index, Lookup, Offer};
 use super::stages;
-use super::table::{BATCH, Kind, Pass, Row, RowId, Table};
+use super::table::{Kind, Pass, Row, RowId, Table};
 use super::vacancy::Tenancy;
 use crate::bindings::Bindings;
 use crate::diagnostic::refuse;
@@ -41,9 +41,8 @@ struct Visit<'a> {
 }
 
 impl<'a> Table<'a> {
-    pub(super) fn operate(&mut self, step: &'a Step<'a>) -> Pass {
-        let landmarks = Landmarks::of(self.run.schemas());
-        let ranges = stages::of(step.operations.list(), &landmarks);
+    pub(super) fn operate(&mut self, step: &'a Step<'a>, landmarks: &Landmarks) -> Pass {
+        let ranges = stages::of(step.operations.list(), landmarks);
         for (number, range) in ranges.iter().cloned().enumerate() {
             let operations = &step.operations.list()[range.clone()];
             let follows = operations.iter().any(Operation::follows);
@@ -52,13 +51,13 @@ impl<'a> Table<'a> {
                 range,
                 is_first: number == 0,
                 is_last: number + 1 == ranges.len(),
-                landmarks: &landmarks,
+                landmarks,
                 index: if follows { self.index() } else { Index::default() },
                 renames_records: operations.iter().any(Operation::renames_record),
             };
-            let (mut effects, end) = (Vec::new(), self.all().end);
-            for start in self.all().step_by(BATCH) {
-                for effect in stage.change_records(self, start..end.min(start + BATCH as RowId)) {
+            let mut effects = Vec::new();
+            for rows in self.batches() {
+                for effect in stage.change_records(self, rows) {
                     match effect {
                         // `follow` must see every record as the stage found it.
                         Effect::Row(at, row) if !follows => self.put_row(at, *row),
@@ -70,19 +69,23 @@ impl<'a> Table<'a> {
             stage.create_records(self, &mut effects)?;
             self.settle(effects)?;
         }
+        self.conclude_step(step)?;
+        self.renumber()?;
+        self.check_edges(step)
+    }
+
+    /// Notes the rows' new version, and refuses a step whose operations found nothing where they must.
+    pub(super) fn conclude_step(&mut self, step: &Step<'a>) -> Pass {
         for row in &mut self.rows {
             let (old, new) = (row.version as usize, step.after(row.version as usize));
-            if row.is_in_step
-                || row.source.is_none_or(|source| !self.run.stores[self.files[source as usize].store].is_frozen)
-            {
+            let is_open = row.source.is_none_or(|source| !self.run.stores[self.files[source as usize].store].is_frozen);
+            if row.is_in_step || is_open {
                 row.has_new_schema |= !std::ptr::eq(self.run.schema(old), self.run.schema(new));
                 row.version = new as u32;
             }
         }
         let missing = missing_targets(self.run, step, &self.tally());
-        self.or_halt(refuse(missing))?;
-        self.renumber()?;
-        self.check_edges(step)
+        self.or_halt(refuse(missing))
     }
 }
 

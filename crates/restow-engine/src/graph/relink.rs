@@ -22,8 +22,7 @@ impl<'a> Table<'a> {
         if !self.run.reads_links || !self.rows.iter().any(|row| self.has_links(row)) {
             return Ok(None);
         }
-        let at_start = || (0..self.before.len() as RowId).map(|at| self.state_before(at)).collect();
-        let before = &*since.map_or_else(|| Cow::Owned(at_start()), Cow::Borrowed);
+        let before = &*since.map_or_else(|| Cow::Owned(self.states_before()), Cow::Borrowed);
         let has_shifted = |(row, old): (&Row<'a>, &State<'a>)| {
             row.state.file() != old.file()
                 || row.state.is_gone() != old.is_gone()
@@ -53,28 +52,66 @@ impl<'a> Table<'a> {
         self.checkpoint().map(|()| Some(self.rows.iter().map(|row| row.state.clone()).collect()))
     }
 
-    /// The place that a row's links were written for: its own, or that of the page that it was cut from.
+    fn states_before(&self) -> Vec<State<'a>> {
+        (0..self.before.len() as RowId).map(|at| self.state_before(at)).collect()
+    }
+
+    /// Rewrites the links in values that go from one page to another, as if they had been written there.
+    pub(super) fn relink_arrivals(&self, arrivals: Vec<(RowId, RowId, &mut Value)>) -> Pass {
+        if !self.run.reads_links || arrivals.is_empty() {
+            return Ok(());
+        }
+        let before = self.states_before();
+        let page = |at| {
+            let state = self.first_state(at, &before).filter(|state| self.is_linking(self.row(at), state));
+            state.map(|state| &state.place)
+        };
+        let arrivals = arrivals.into_iter().filter_map(|(from, to, value)| Some((page(from)?, page(to)?, value)));
+        let (arrivals, mut relinkers) = (arrivals.collect::<Vec<_>>(), HashMap::default());
+        for stores in arrivals.iter().map(|(from, to, _)| [&from.store, &to.store]).collect::<HashSet<_>>() {
+            let [old, new] = stores.map(|store| self.site(store, Some(&before)));
+            relinkers.insert(stores, Relinker::new(old?, new?, []));
+        }
+        self.each(arrivals, |(from, to, value), _: &mut Vec<()>, tally| {
+            let relinked = relinkers[&[&from.store, &to.store]].relink(&from.file, &to.file, value, "");
+            let blame = |error: &LinkError| Diagnostic::from(error).at(from.location());
+            let relinked = relinked.map_err(|errors| errors.iter().map(blame).collect::<Vec<_>>())?;
+            tally.counts.links_rewritten += relinked.rewritten;
+            relinked.data.into_iter().for_each(|data| *value = data);
+            Ok(())
+        });
+        self.checkpoint()
+    }
+
+    /// The place that a row's links were written for.
     fn written_at<'s>(&self, at: RowId, before: &'s [State<'a>]) -> Option<&'s Place> {
-        let row = Some(self.row(at)).filter(|row| self.has_links(row))?;
+        self.has_links(self.row(at)).then(|| self.first_state(at, before))?.map(|state| &state.place)
+    }
+
+    /// A row's state among earlier ones, or that of the page that it was cut from.
+    fn first_state<'s>(&self, at: RowId, before: &'s [State<'a>]) -> Option<&'s State<'a>> {
         let cut_from = || {
             let read = &self.rows[..self.rows.partition_point(|own| !own.is_new)];
-            let page = before.get(read.binary_search_by_key(&row.source, |own| own.source).ok()?)?;
+            let page = before.get(read.binary_search_by_key(&self.row(at).source, |own| own.source).ok()?)?;
             matches!(page.kind, Kind::Record(syntax) if syntax.format == Format::Markdown).then_some(page)
         };
-        before.get(at as usize).or_else(cut_from).map(|state| &state.place)
+        before.get(at as usize).or_else(cut_from)
     }
 
     fn has_links(&self, row: &Row<'a>) -> bool {
         let is_open = self.store(&row.state.place.store).is_some_and(|store| !self.run.stores[store].is_frozen);
-        is_open
-            && match row.state.kind {
-                Kind::Page | Kind::Undecodable => true,
-                Kind::Record(syntax) => {
-                    syntax.format == Format::Markdown
-                        && self.schemas(row).collections(&row.state.collection).all(|own| own.links)
-                }
-                _ => false,
+        is_open && self.is_linking(row, &row.state)
+    }
+
+    fn is_linking(&self, row: &Row<'a>, state: &State<'a>) -> bool {
+        match state.kind {
+            Kind::Page | Kind::Undecodable => true,
+            Kind::Record(syntax) => {
+                syntax.format == Format::Markdown
+                    && self.schemas(row).collections(&state.collection).all(|own| own.links)
             }
+            _ => false,
+        }
     }
 
     /// The files that went from one store to another, or within one. A merged record's goes to that of its survivor.
@@ -145,7 +182,6 @@ impl<'a> Table<'a> {
         old_file: &str,
         tally: &mut Tally,
     ) -> Checked<Option<Row<'a>>> {
-        let problem = |error: &LinkError| Diagnostic::new(error.code(), error).or_hint(error.hint());
         let mut relink = |data: &Value, body: &str| {
             relinker.relink(old_file, &row.state.place.file, data, body).inspect(|relinked| {
                 tally.counts.links_rewritten += relinked.rewritten;
@@ -159,7 +195,7 @@ impl<'a> Table<'a> {
         if let Some(mut record) = parsed {
             let relinked = relink(&record.data, record.body().unwrap_or_default());
             let relinked = relinked.map_err(|errors| {
-                errors.iter().map(|error| blame_link(&record, &error.at, problem(error))).collect::<Vec<_>>()
+                errors.iter().map(|error| blame_link(&record, &error.at, error.into())).collect::<Vec<_>>()
             })?;
             if relinked.rewritten == 0 {
                 return Ok(None);
@@ -176,7 +212,7 @@ impl<'a> Table<'a> {
         let text = self.host.unspool(row.state.text)?;
         let blame = |error: &LinkError| {
             let span = if let LinkPlace::Body(span) = &error.at { Some(span.clone()) } else { None };
-            problem(error).at(self.location(row).narrowed(&text, span, 1))
+            Diagnostic::from(error).at(self.location(row).narrowed(&text, span, 1))
         };
         match relink(&Map::default().into(), &text).map_err(|errors| errors.iter().map(blame).collect::<Vec<_>>())?.body
         {

@@ -1,5 +1,7 @@
 //! Names that have changed, and making references follow them.
 
+use std::collections::BTreeMap;
+
 use foldhash::HashMap;
 use restow_document::Text;
 
@@ -20,7 +22,8 @@ pub(super) struct Rename {
 #[derive(Default)]
 pub(super) struct Renames {
     pub(super) before: Index,
-    new: HashMap<NameId, NewName>,
+    /// A tree, since a hash table of a million would take half as much again, and more while it doubles.
+    new: BTreeMap<NameId, NewName>,
 }
 
 struct NewName {
@@ -56,7 +59,7 @@ impl Namespaces {
 
 impl Renames {
     pub(super) fn new(before: Index) -> Self {
-        Self { before, new: HashMap::default() }
+        Self { before, new: BTreeMap::new() }
     }
 
     pub(super) fn add(&mut self, old: NameId, name: Text) {

@@ -12,7 +12,7 @@ use super::names::Namespaces;
 use super::recent::RecentDocument;
 use crate::derive::{Proofs, Signatures};
 use crate::record::{Place, Record, Schemas};
-use crate::run::{FileRef, Host, Run, Spooled, Step, Tally, render};
+use crate::run::{Brake, FileRef, Host, Run, Spooled, Step, Tally, render};
 use crate::tree::Edited;
 use crate::{Checked, Diagnostic, Location, locked};
 
@@ -165,6 +165,12 @@ impl<'a> Table<'a> {
         0..self.rows.len() as RowId
     }
 
+    /// All rows, so many at a time that their results fit in memory.
+    pub(super) fn batches(&self) -> impl Iterator<Item = std::ops::Range<RowId>> + use<> {
+        let end = self.all().end;
+        self.all().step_by(BATCH).map(move |start| start..end.min(start + BATCH as RowId))
+    }
+
     /// Stops the run if anything has gone wrong.
     pub(super) fn checkpoint(&self) -> Pass {
         if self.tally().errors.is_empty() && self.host.proceed().is_ok() { Ok(()) } else { Err(Halted) }
@@ -181,10 +187,14 @@ impl<'a> Table<'a> {
         items: impl IntoParallelIterator<Item = I, Iter: IndexedParallelIterator>,
         work: impl Fn(I, &mut Vec<T>, &mut Tally) -> Checked<()> + Sync,
     ) -> Vec<T> {
-        let items = items.into_par_iter().with_min_len(4).filter(|_| self.host.proceed().is_ok());
-        let shares = items.fold(<(Vec<T>, Tally)>::default, |(mut results, mut tally), item| {
+        if self.tally().is_cut_short {
+            return Vec::new();
+        }
+        let (items, brake) = (items.into_par_iter().enumerate().with_min_len(4), Brake::new(self.run));
+        let items = items.filter(|(number, _)| brake.admits(*number) && self.host.proceed().is_ok());
+        let shares = items.fold(<(Vec<T>, Tally)>::default, |(mut results, mut tally), (number, item)| {
             let done = work(item, &mut results, &mut tally);
-            tally.note(done);
+            tally.note(done.inspect_err(|problems| brake.watch(number, problems)));
             (results, tally)
         });
         let shares: Vec<_> = shares.collect();
@@ -193,6 +203,7 @@ impl<'a> Table<'a> {
             self.tally().add(tally);
             all.extend(results);
         }
+        brake.conclude(&mut self.tally());
         all
     }
 
@@ -228,9 +239,14 @@ impl<'a> Table<'a> {
         migration.map_or_else(|| Schemas::only(self.run.schema(row.version as usize)), |migration| migration.schemas)
     }
 
+    /// The file that a row was read from; none if it is new.
+    fn read_from(&self, row: &Row<'a>) -> Option<FileRef<'a>> {
+        row.source.filter(|_| !row.is_new).map(|source| self.files[source as usize])
+    }
+
     /// Where the user can find a row.
     pub(super) fn shown(&self, row: &Row<'a>) -> Place {
-        match row.source.filter(|_| !row.is_new).map(|source| self.files[source as usize]) {
+        match self.read_from(row) {
             Some(file) => Place {
                 line: row.line as usize,
                 ..Place::new(self.run.stores[file.store].name.clone(), file.path.clone())
@@ -244,8 +260,8 @@ impl<'a> Table<'a> {
     }
 
     pub(super) fn has_moved(&self, row: &Row<'a>) -> bool {
-        let source = row.source.filter(|_| !row.is_new).map(|source| self.files[source as usize]);
-        source.is_none_or(|file| (self.run.stores[file.store].name.as_str(), file.path.as_str()) != row.state.file())
+        self.read_from(row)
+            .is_none_or(|file| (self.run.stores[file.store].name.as_str(), file.path.as_str()) != row.state.file())
     }
 
     /// A record as it is now.
@@ -279,9 +295,20 @@ impl<'a> Table<'a> {
     }
 
     /// A row with a record's changes. What it derives is stale if anything changed.
-    pub(super) fn save(&self, mut row: Row<'a>, record: &mut Record<'a>, tally: &mut Tally) -> Edited<Row<'a>> {
+    pub(super) fn save(&self, row: Row<'a>, record: &mut Record<'a>, tally: &mut Tally) -> Edited<Row<'a>> {
+        self.save_since(row, record, false, tally)
+    }
+
+    /// As [`Self::save`], for a record whose text may have had some changes written into it already.
+    pub(super) fn save_since(
+        &self,
+        mut row: Row<'a>,
+        record: &mut Record<'a>,
+        has_new_text: bool,
+        tally: &mut Tally,
+    ) -> Edited<Row<'a>> {
         let syntax = record.syntax()?;
-        if render(record, tally)? {
+        if render(record, tally)? || has_new_text {
             row.state.text = self.host.spool(record.text())?;
             self.recent.keep(row.state.text, record);
             (row.is_edited, row.is_stale) = (true, true);
@@ -342,7 +369,6 @@ impl<'a> Table<'a> {
 
     /// Whether the run must leave a row as it is.
     pub(super) fn is_frozen(&self, row: &Row<'a>) -> bool {
-        let source = row.source.filter(|_| !row.is_new).map(|source| self.files[source as usize].store);
-        row.is_skipped || source.is_some_and(|store| self.run.stores[store].is_frozen)
+        row.is_skipped || self.read_from(row).is_some_and(|file| self.run.stores[file.store].is_frozen)
     }
 }

@@ -102,6 +102,8 @@ pub struct Record<'a> {
     /// Where messages say that it is: the file that the user can open.
     pub(crate) shown: Place,
     pub(crate) through_aliases: bool,
+    /// The documents that nodes have come from since its text was written.
+    pub(crate) guests: Vec<Arc<Document>>,
     new_body: Option<Text>,
     /// A copy of the body in its text, made once however often expressions read it.
     shared_body: OnceLock<Option<Text>>,
@@ -165,8 +167,20 @@ impl<'a> Record<'a> {
 
     fn with(schemas: Schemas<'a>, collection: Text, place: Place, data: Value, text: Source<'a>) -> Self {
         let (old, shown) = (data.clone(), place.clone());
-        let (new_body, shared_body) = (None, OnceLock::new());
-        Self { schemas, collection, place, data, old, shown, through_aliases: false, new_body, shared_body, text }
+        let (guests, new_body, shared_body) = (Vec::new(), None, OnceLock::new());
+        Self {
+            schemas,
+            collection,
+            place,
+            data,
+            old,
+            shown,
+            through_aliases: false,
+            guests,
+            new_body,
+            shared_body,
+            text,
+        }
     }
 
     /// Its fields.

@@ -41,8 +41,14 @@ impl<'a> Record<'a> {
                 Some(Rewritten { document, lost_comments: 0, lost_tags: 0, created_front_matter: false })
             }),
         };
-        rendered
-            .map_err(|error| self.blame_span(error.span(), Diagnostic::new(error.code(), &error).or_hint(error.hint())))
+        let mut rendered = rendered.map_err(|error| {
+            self.blame_span(error.span(), Diagnostic::new(error.code(), &error).or_hint(error.hint()))
+        })?;
+        let cut_from = if let Source::Borrowed(from) = &self.text { from.as_deref() } else { None };
+        if let Some(rewritten) = rendered.as_mut().filter(|_| cut_from.is_some() || !self.guests.is_empty()) {
+            rewritten.add_comments(&self.data, cut_from, self.guests.iter().map(Arc::as_ref));
+        }
+        Ok(rendered)
     }
 
     /// Whether the changes of the migration that is under way can be written along with those of the next.
@@ -65,6 +71,7 @@ impl<'a> Record<'a> {
     /// Goes on from text that [`Self::render`] gave.
     pub(crate) fn adopt(&mut self, document: Document, syntax: &'a Syntax) {
         self.data = document.root().clone();
+        self.guests.clear();
         (self.new_body, self.shared_body, self.through_aliases) = (None, OnceLock::new(), false);
         self.text = Source::Own(Arc::new(document), syntax);
     }

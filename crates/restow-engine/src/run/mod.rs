@@ -1,5 +1,6 @@
 //! One task on some stores: which files it needs, and how it goes through them.
 
+mod brake;
 mod host;
 mod identify;
 mod memory;
@@ -22,8 +23,10 @@ pub use task::{Edit, StoreState, Task};
 
 pub use crate::graph::{IdChange, KeptIds};
 
+pub(crate) use brake::Brake;
 pub(crate) use identify::{Claims, Dating};
 pub(crate) use outcome::{is_pending, missing_targets};
+pub(crate) use sequence::advance;
 pub(crate) use step::{Step, reclassify, render};
 pub(crate) use tally::{Hits, Tally};
 

@@ -11,19 +11,20 @@ use crate::record::Record;
 use crate::{Checked, Diagnostic};
 
 /// How far a record has come.
-pub(super) struct Progress {
+pub(crate) struct Progress {
     /// The position of its version.
-    pub(super) version: usize,
+    pub(crate) version: usize,
     /// Whether any step has changed its text.
-    pub(super) is_changed: bool,
-    pub(super) fate: Fate,
+    pub(crate) is_changed: bool,
+    pub(crate) fate: Fate,
     /// Whether the last changes are still to be written into its text.
-    pub(super) is_unwritten: bool,
+    pub(crate) is_unwritten: bool,
 }
 
-/// Takes a record at some version through all steps. `reject` is shown one that breaks a migration's `preserve`.
-pub(super) fn advance<'a>(
+/// Takes a record at some version through some steps. `reject` is shown one that breaks a migration's `preserve`.
+pub(crate) fn advance<'a>(
     run: &Run<'a>,
+    steps: &[Step<'a>],
     record: &mut Record<'a>,
     version: usize,
     tally: &mut Tally,
@@ -32,7 +33,7 @@ pub(super) fn advance<'a>(
     let mut progress = Progress { version, is_changed: false, fate: Fate::Kept, is_unwritten: false };
     // While the values are ahead of the text: the tally of the step that is on trial.
     let mut ahead = None::<Tally>;
-    for (at, step) in run.steps.iter().enumerate() {
+    for (at, step) in steps.iter().enumerate() {
         let version = progress.version;
         progress.version = step.after(version);
         if let Some(trial_tally) = &mut ahead {
@@ -52,7 +53,7 @@ pub(super) fn advance<'a>(
         let preserved = Preserved::of(record, step.preserve());
         progress.fate = operate(step, record, tally)?;
         let is_kept = progress.fate == Fate::Kept;
-        let is_last = at + 1 == run.steps.len();
+        let is_last = at + 1 == steps.len();
         if is_kept && is_last && step.preserve().is_empty() {
             return Ok(Progress { is_unwritten: true, ..progress });
         }

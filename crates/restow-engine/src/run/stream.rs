@@ -7,7 +7,7 @@ use restow_document::{Format, Text};
 
 use super::pieces::{Chunk, Chunker, decode, pieces};
 use super::sequence::{Progress, advance};
-use super::{Claims, FileRef, Host, Run, Tally, Task, render};
+use super::{Brake, Claims, FileRef, Host, Run, Tally, Task, render};
 use crate::bindings::Isolated;
 use crate::diagnostic::refuse;
 use crate::links::{Site, SiteFile};
@@ -20,19 +20,25 @@ use crate::{Checked, Diagnostic};
 const MOST_PER_FILE: usize = 1000;
 
 pub(super) fn run(run: &Run<'_>, host: &dyn Host, listings: &[Vec<Text>]) -> Tally {
-    let has_failed = AtomicBool::new(false);
-    let stores = listings.iter().enumerate().filter(|(store, _)| !run.stores[*store].is_frozen);
-    let tallies = stores.map(|(store, files)| {
+    let (has_failed, brake) = (AtomicBool::new(false), Brake::new(run));
+    let (mut total, mut files_before) = (Tally::default(), 0);
+    for (store, files) in listings.iter().enumerate().filter(|(store, _)| !run.stores[*store].is_frozen) {
         let site = run
             .reads_links
             .then(|| run.site(store, files.iter().map(|path| SiteFile { path: path.clone(), url: None })));
-        let stream = Stream { run, host, site, has_failed: &has_failed };
-        let wanted = files.par_iter().filter(|_| host.proceed().is_ok());
-        let tallies = wanted
-            .fold(Tally::default, |total, path| total.plus(stream.file(FileRef { store, path, is_record: true })));
-        tallies.reduce(Tally::default, Tally::plus)
-    });
-    tallies.fold(Tally::default(), Tally::plus)
+        let stream = Stream { run, host, site, has_failed: &has_failed, brake: &brake };
+        let numbered = (files_before..files_before + files.len()).into_par_iter().zip(files);
+        let wanted = numbered.filter(|(number, _)| brake.admits(*number) && host.proceed().is_ok());
+        let tallies = wanted.fold(Tally::default, |total, (number, path)| {
+            let own = stream.file(FileRef { store, path, is_record: true });
+            brake.watch(number, &own.errors);
+            total.plus(own)
+        });
+        total.add(tallies.reduce(Tally::default, Tally::plus));
+        files_before += files.len();
+    }
+    brake.conclude(&mut total);
+    total
 }
 
 struct Stream<'a> {
@@ -41,6 +47,7 @@ struct Stream<'a> {
     site: Option<Site>,
     /// From then on files are only checked.
     has_failed: &'a AtomicBool,
+    brake: &'a Brake,
 }
 
 /// What becomes of a record's text.
@@ -61,7 +68,7 @@ impl<'a> Stream<'a> {
             Some(claims) => self.whole(file, &claims, &start, &mut tally),
         };
         self.host.advance();
-        if self.run.skips_invalid() && !tally.errors.is_empty() {
+        if self.run.skips_invalid() && !tally.errors.is_empty() && self.brake.cause_in(&tally.errors).is_none() {
             let problem = tally.errors.swap_remove(0);
             tally = Tally::default();
             tally.skip(problem);
@@ -107,11 +114,20 @@ impl<'a> Stream<'a> {
             if batch.is_empty() {
                 return if tally.errors.is_empty() { source.finish() } else { Ok(()) };
             }
-            let results = batch.par_iter().with_max_len(1).map(|chunk| {
+            let brake = Brake::new(self.run);
+            let results = batch.par_iter().enumerate().with_max_len(1).map(|(number, chunk)| {
                 let mut own = Tally::default();
-                (self.text(file, claims, &chunk.bytes, &chunk.start, &mut own), own)
+                let changed =
+                    brake.admits(number).then(|| self.text(file, claims, &chunk.bytes, &chunk.start, &mut own));
+                brake.watch(number, &own.errors);
+                (changed.flatten(), own)
             });
-            for (chunk, (changed, own)) in batch.iter().zip(results.collect::<Vec<_>>()) {
+            let results: Vec<_> = results.collect();
+            brake.conclude(tally);
+            if tally.is_cut_short {
+                return Ok(());
+            }
+            for (chunk, (changed, own)) in batch.iter().zip(results) {
                 tally.add(own);
                 tally.warnings.truncate(MOST_PER_FILE);
                 is_rewriting |= changed.is_some();
@@ -144,6 +160,9 @@ impl<'a> Stream<'a> {
         let (mut output, mut offset) = (None::<String>, 0);
         for (piece, place) in pieces(text, claims.format(), start) {
             let result = place.map_or(Ok(Output::Same), |place| self.record(file, claims, place, piece, tally));
+            if result.as_ref().is_err_and(|problems| self.brake.cause_in(problems).is_some()) {
+                return tally.note(result).and(None);
+            }
             let start = || String::with_capacity(text.len() + text.len() / 8 + 64) + &text[..offset];
             match tally.note(result).unwrap_or(Output::Same) {
                 Output::Same => output.iter_mut().for_each(|output| output.push_str(piece)),
@@ -172,7 +191,7 @@ impl<'a> Stream<'a> {
         refuse(fatal)?;
         let reject = |record: &Record<'_>| self.host.reject(file, record.text());
         let Progress { version, mut is_changed, fate, is_unwritten } =
-            advance(run, &mut record, first_version, tally, reject)?;
+            advance(run, &run.steps, &mut record, first_version, tally, reject)?;
         if fate == Fate::Removed {
             tally.counts.removed += 1;
             return Ok(Output::Removed);

@@ -77,6 +77,8 @@ pub(crate) struct Tally {
     pub(crate) warnings: Vec<Diagnostic>,
     /// By an operation's number in the run. Sparse, since a thread may meet few of many.
     pub(crate) hits: foldhash::HashMap<usize, Hits>,
+    /// A brake ended a pass, and no other is to start.
+    pub(crate) is_cut_short: bool,
 }
 
 impl Tally {

@@ -49,7 +49,10 @@ fn one_run_gives_the_bytes_counts_and_errors_of_several() {
     for seed in seeds(80) {
         let mut random = Random(seed);
         let stamp = random.pick(&["", "", ", stamp: /version"]);
-        let schema = Definition::parse("1.yaml", &format!("collections: {{ n: {{ files: '*'{stamp} }} }}")).unwrap();
+        // With a reference, a run indexes all records first. The second one is a field that operations change.
+        let references = random.pick(&["", "", "{ at: /see, to: n }", "{ at: /e, to: n, dangling: allow }"]);
+        let schema = format!("collections: {{ n: {{ files: '*', references: [{references}]{stamp} }} }}");
+        let schema = Definition::parse("1.yaml", &schema).unwrap();
         let texts: Vec<_> = (1..=STEPS)
             .map(|from| format!("from: {from}\nto: {}\noperations: [{}]", from + 1, operation(&mut random)))
             .collect();

@@ -1,13 +1,13 @@
 //! From a transaction to one that may commit.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
-use rayon::prelude::*;
 use restow_engine::locked;
 
+use super::disk::while_waiting;
 use super::error::{Error, Result};
 use super::index::{self, Entries, Entry};
 use super::layout::{Layout, Names};
@@ -251,11 +251,10 @@ impl Verified {
         let options = &self.transaction.options;
         let total = self.parts.iter().flat_map(Part::changes).filter(|(_, entry, _)| entry.staged.is_some()).count();
         let tick = options.phase(Phase::Verifying, total);
-        let mut problems = Vec::new();
+        let problems = Mutex::new(Vec::new());
         for (store, Part { workspace, entries, .. }) in self.parts.iter().enumerate() {
             let check = |path: &str, entry: &Entry| {
                 let Some(staged) = &entry.staged else { return Ok(()) };
-                options.check_cancelled()?;
                 tick();
 
                 // A link is the store's own file, which the check for other writers covers.
@@ -265,10 +264,13 @@ impl Verified {
                 let _ = self.transaction.quarantine_staged(store, path, &workspace.slot(staged.slot));
                 Err(Error::StagedCopyDiffers { file: workspace.store.path(path) })
             };
-            problems
-                .par_extend(entries.par_iter().with_min_len(32).filter_map(|(path, entry)| check(path, entry).err()));
+            // In a large run the files have left the cache by now.
+            while_waiting(entries, |(path, entry)| {
+                check(path, entry).err().into_iter().for_each(|problem| locked(&problems).push(problem));
+                options.check_cancelled()
+            })?;
         }
-        Error::all(problems).inspect_err(|error| {
+        Error::all(std::mem::take(&mut *locked(&problems))).inspect_err(|error| {
             if error.problems().iter().any(|problem| matches!(problem, Error::StagedCopyDiffers { .. })) {
                 let _ = self.transaction.quarantine([], &error.to_string());
             }

@@ -4,9 +4,9 @@ use std::cell::RefCell;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
-use restow::{Error, Migrations, Migrator, Phase, Retention, RunKind};
+use restow::{Edit, Error, Migrations, Migrator, Phase, Retention, RunKind};
 
-use crate::folder::{Folder, code, notes};
+use crate::folder::{Folder, code, notes, schema, set};
 
 const OLD: &str = "---\ntitle: A\ntags: [x]  # kept\n---\n";
 const NEW: &str = "---\ntitle: A\nkeywords: [x]  # kept\n---\n";
@@ -117,4 +117,29 @@ fn backups_are_verified_and_pruned() {
     assert!(migrator.verify_backups().is_err());
     let (deleted, _) = migrator.prune_backups(Retention { keep: Some(1), ..Retention::default() }).unwrap();
     assert_eq!((&deleted[0].id, &migrator.verify_backups().unwrap()[0].id), (&backups[0].id, &backups[1].id));
+}
+
+#[test]
+fn comments_that_a_join_cannot_keep_are_counted() {
+    let folder = Folder::with(&[("a.yaml", "# one\nx: 1  # two\n"), ("b.json", "{}\n")]);
+    let migrations = set(&[
+        ("restow.yaml", "stores: { main: { assume-version: 1 } }"),
+        ("schemas/1.yaml", "collections: { n: { files: '*.{yaml,json}' } }"),
+        ("migrations/2.yaml", "{ from: 1, to: 2, operations: [{ rename: /n/a, to: /n/b/a }] }"),
+    ]);
+    assert_eq!(Migrator::new(&folder, &migrations).run().unwrap().counts.comments_lost, 2);
+}
+
+#[test]
+fn an_endless_expression_stops_the_run_at_its_first_record() {
+    let endless = Edit::new(["*"]).transform("x", "if . == 0 then . else def f: f + 1; f end").skip_invalid(true);
+    let folder = Folder::with(&[("0.yaml", "x: 0\n"), ("z.jsonl", &"{\"x\": 1}\n".repeat(50))]);
+    (1..50).for_each(|number| folder.write(&format!("{number}.yaml"), "x: 1\n"));
+    let linked = schema("{ n: { files: '*.{yaml,jsonl}', references: [{ at: /see, to: n }] } }");
+    for migrations in [Migrations::none(), linked] {
+        let errors = Migrator::new(&folder, &migrations).edit(&endless).unwrap_err().into_problems().errors;
+        let [error] = &errors[..] else { panic!("{errors:?}") };
+        assert_eq!(error.code, "expression-limit");
+        assert!(error.to_string().contains("1.yaml"), "{error}");
+    }
 }

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::fs::{self, File, Permissions};
 use std::io::{Read, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{FileExt, PermissionsExt};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -52,6 +53,64 @@ fn a_file_that_is_still_open_is_held_until_it_is_closed() {
     let [Warning::Kept { at, .. }] = &warnings[..] else { panic!("{warnings:?}") };
     assert_eq!(fs::read_to_string(at).unwrap(), "a and more");
     assert_eq!(kept_files(&store.dir).unwrap(), std::slice::from_ref(at));
+}
+
+#[test]
+fn a_late_write_to_a_stream_is_kept_though_its_size_and_time_hide_it() {
+    let store = Sandbox::new(&[("note.md", ""), ("log.jsonl", "1\n")]);
+    let log = File::options().write(true).open(store.path("log.jsonl")).unwrap();
+    let progress = move |phase, done, _| {
+        if (phase, done) == (Phase::Exchanging, 0) {
+            let time = log.metadata().unwrap().modified().unwrap();
+            log.write_all_at(b"2", 0).and_then(|()| log.set_modified(time)).unwrap();
+        }
+    };
+    let done = add_marks(&store, Options { progress: Some(Arc::new(progress)), ..options(RunKind::Edit) }).unwrap();
+    let warnings = [done.warnings, recover(store.stores(), &options(RunKind::Recover)).unwrap()].concat();
+    let Some(Warning::Kept { at, .. }) = warnings.last() else { panic!("{warnings:?}") };
+    assert_eq!(fs::read_to_string(at).unwrap(), "2\n");
+}
+
+#[test]
+fn damage_anywhere_in_a_large_staged_file_is_found() {
+    const SIZE: u64 = 9 << 20;
+    // The first stretch, both sides of a milestone, the last byte, and one more.
+    for offset in [0, (4 << 20) - 1, 4 << 20, SIZE - 1, SIZE] {
+        let store = Sandbox::in_memory(&[]);
+        let run = store.begin(RunKind::Edit);
+        let mut output = run.output(0, "log.jsonl").unwrap();
+        (0..SIZE >> 10).for_each(|_| output.write_all(&[b'a'; 1 << 10]).unwrap());
+        run.create_from(output, Role::Record, None).unwrap();
+        let staged = staged_files(&store).into_iter().find(|file| fs::metadata(file).unwrap().len() == SIZE).unwrap();
+        File::options().write(true).open(staged).unwrap().write_all_at(b"b", offset).unwrap();
+        assert_eq!(codes(run.verify(&[])), ["staged-copy-differs"], "at {offset}");
+    }
+}
+
+#[test]
+fn an_old_file_stays_if_its_successor_is_deleted_from_staging() {
+    let store = Arc::new(Sandbox::new(&[("a.md", "a")]));
+    let cleaned = store.clone();
+    let progress = move |phase, done, _| {
+        if (phase, done) == (Phase::Exchanging, 0) {
+            let is_new = |file: &PathBuf| fs::read(file).unwrap() == b"A";
+            staged_files(&cleaned).into_iter().filter(is_new).for_each(|file| fs::remove_file(file).unwrap());
+        }
+    };
+    let options = Options { progress: Some(Arc::new(progress)), ..options(RunKind::Edit) };
+    let run = Transaction::begin(store.stores(), options).unwrap();
+    shout(&run, 0).unwrap();
+    assert!(run.verify(&[]).unwrap().commit().is_err());
+    assert_eq!(store.texts(), texts(&[("a.md", "a")]));
+}
+
+fn staged_files(store: &Sandbox) -> Vec<PathBuf> {
+    let staging = store.path(".restow");
+    texts_below(&staging)
+        .into_keys()
+        .filter(|path| path.starts_with("staging-") && !path.ends_with('/'))
+        .map(|path| staging.join(path))
+        .collect()
 }
 
 /// Saves a note as an editor does, or appends a line to a log. Each write is a number of its own.
