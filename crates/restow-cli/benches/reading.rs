@@ -12,8 +12,8 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
-use restow::document::{Document, Format, Syntax, from_value};
 use restow::{Migrations, Store};
+use restow_document::{Document, Format, Syntax, from_value};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 

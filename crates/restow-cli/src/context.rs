@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use restow::RunKind;
-use restow::engine::diagnostic::suggest;
-use restow::{Diagnostic, Migrations, Migrator, Report, Run, Stores};
+use restow::{Diagnostic, Migrations, Migrator, Report, Run, RunKind, Stores};
+use restow_engine::diagnostic::suggest;
 use signal_hook::consts::TERM_SIGNALS;
 
 use crate::cli::{Consent, Global, Keys, Safeguards};
 use crate::progress::Bar;
 use crate::reply::{Failure, Outcome, Reply};
+use crate::values::shell_word;
 use crate::{diff, prompt, summary};
 
 pub(crate) struct Context {
@@ -192,9 +192,6 @@ fn preset(name: &str, stores: &[String]) -> Result<Migrations, Failure> {
     let set =
         presets.subset(name).ok_or_else(|| Failure::Usage(unknown().or_hint(suggest(name, presets.subsets()))))?;
     // The command must work when it is pasted into a shell.
-    let is_plain = |store: &str| store.chars().all(|c| c.is_alphanumeric() || "=/._-".contains(c));
-    let quoted =
-        |store: &String| if is_plain(store) { store.clone() } else { format!("'{}'", store.replace('\'', "'\\''")) };
-    let stores: String = stores.iter().map(|store| format!(" --store {}", quoted(store))).collect();
+    let stores: String = stores.iter().map(|store| format!(" --store {}", shell_word(store))).collect();
     Ok(set.command_name(format!("restow --preset {name}{stores} migrate")))
 }

@@ -46,7 +46,7 @@ impl Reply {
 
     /// Adds a member whose numbers keep their digits, however many those are.
     pub(crate) fn with_exact(mut self, name: &'static str, value: &restow::Value) -> Self {
-        self.exact = RawValue::from_string(value.to_json()).ok().map(|value| (name, value)).into_iter().collect();
+        self.exact.extend(RawValue::from_string(value.to_json()).ok().map(|value| (name, value)));
         self
     }
 

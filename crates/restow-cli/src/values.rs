@@ -1,7 +1,7 @@
 //! Values and operations as they are typed in arguments.
 
-use restow::document::{Document, Format, Syntax};
 use restow::{Data, Diagnostic, Map, Value};
+use restow_document::{Document, Format, Syntax};
 
 /// Some text as one word of a shell command.
 pub(crate) fn shell_word(text: &str) -> String {

@@ -108,8 +108,10 @@ impl Number {
         self.0.ends_with(|last: char| last.is_ascii_digit())
     }
 
-    /// The sign, the significant digits and the power of ten of the first of them.
-    fn scientific(&self) -> Option<(bool, String, i128)> {
+    /// Whether it is negative, its significant digits, and the power of ten that makes `0.<digits>` its size.
+    ///
+    /// Infinities, NaN and exponents beyond 64 bits have none.
+    pub fn scientific(&self) -> Option<(bool, String, i128)> {
         if !self.is_finite() {
             return None;
         }

@@ -77,7 +77,7 @@ fn render(value: &Value, style: Style) -> String {
 struct Brief(String);
 
 impl Brief {
-    const BYTES: usize = 60;
+    const BYTES: usize = 100;
 }
 
 impl Write for Brief {
@@ -159,7 +159,7 @@ impl<W: Write> Writer<W> {
     fn number(&mut self, number: &Number) -> fmt::Result {
         let decimal = match self.style {
             Style::AsWritten | Style::Sorted => None,
-            Style::Canonical => Decimal::parse(number.as_str()),
+            Style::Canonical => Decimal::of(number),
             Style::Jcs => Some(nearest_float(number).ok_or_else(|| {
                 self.refused = brief(&number.clone().into());
                 fmt::Error
@@ -204,5 +204,5 @@ fn nearest_float(number: &Number) -> Option<Decimal> {
         return None;
     }
     // Unlike the standard library's, this printer breaks ties towards an even digit, as ECMAScript does.
-    Decimal::parse(&serde_json::Number::from_f64(number.as_f64())?.to_string())
+    Decimal::of(&Number::parse(&serde_json::Number::from_f64(number.as_f64())?.to_string())?)
 }

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::definition::{Definition, Includes};
-use crate::diagnostic::{all, refuse, suggest};
+use crate::diagnostic::{all, refuse};
 use crate::diff::ChangeSet;
 use crate::expr::Functions;
 use crate::globs::Globs;
 use crate::path::{Path, Segment};
-use crate::plan::Plan;
-use crate::schema::{Landmarks, Schema};
+use crate::plan::{MOST_REPORTED, Plan};
+use crate::schema::{Landmarks, Schema, unknown_collection};
 use crate::{Checked, Diagnostic, Version, preconditions};
 
 /// A linear chain of versions. A *position* is an index into it, from the oldest.
@@ -207,14 +207,13 @@ fn fits(plan: &Plan, from: &Schema, to: &Schema) -> Checked<()> {
     let names = || from.all().chain(to.all()).map(|collection| collection.name.as_str());
     let unknown = |path: &Path| {
         let name = path.0.first().and_then(Segment::key).filter(|name| !names().any(|known| known == name.as_str()))?;
-        let problem = Diagnostic::new("unknown-collection", format!("the schema has no collection `{name}`"));
-        Some(problem.or_hint(suggest(name, names())))
+        Some(unknown_collection(name, names()))
     };
     let operations = &plan.operations;
     let of_operations = operations.list().iter().filter_map(|operation| {
         operation.writes().find_map(unknown).map(|problem| operations.blame(operation, problem))
     });
     let of_preserve = plan.preserve.iter().filter_map(unknown).map(|problem| operations.file().blame(None, problem));
-    refuse(of_operations.take(100).chain(of_preserve).collect())?;
+    refuse(of_operations.take(MOST_REPORTED).chain(of_preserve).collect())?;
     refuse(operations.conflicts_through_references(&Landmarks::of([from, to])))
 }

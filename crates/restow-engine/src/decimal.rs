@@ -18,21 +18,10 @@ pub(crate) struct Decimal {
 }
 
 impl Decimal {
-    /// Reads a number in JSON's syntax. Infinities, NaN and exponents beyond 64 bits give `None`.
-    pub(crate) fn parse(text: &str) -> Option<Self> {
-        let unsigned = text.trim_start_matches('-');
-        let (mantissa, exponent) = unsigned.split_once(['e', 'E']).unwrap_or((unsigned, "0"));
-        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-        let all = [whole, fraction].concat();
-        if !all.bytes().all(|byte| byte.is_ascii_digit()) {
-            return None;
-        }
-        let significant = all.trim_start_matches('0');
-        if significant.is_empty() {
-            return Some(Self { negative: false, digits: String::new(), point: 0 });
-        }
-        let point = exponent.parse::<i64>().ok()?.checked_add(significant.len() as i64 - fraction.len() as i64)?;
-        Some(Self { negative: text.starts_with('-'), digits: significant.trim_end_matches('0').to_owned(), point })
+    /// Infinities, NaN and exponents beyond 64 bits give `None`.
+    pub(crate) fn of(number: &Number) -> Option<Self> {
+        let (negative, digits, point) = number.scientific()?;
+        Some(Self { negative, digits, point: point.try_into().ok()? })
     }
 
     pub(crate) fn is_integer(&self) -> bool {
@@ -77,7 +66,7 @@ pub(crate) fn compare(left: &Number, right: &Number) -> Ordering {
     }
     let (a, b) = (left.as_f64(), right.as_f64());
     a.partial_cmp(&b).unwrap_or(b.is_nan().cmp(&a.is_nan())).then_with(|| {
-        match (Decimal::parse(left.as_str()), Decimal::parse(right.as_str())) {
+        match (Decimal::of(left), Decimal::of(right)) {
             (Some(left), Some(right)) => left.compare(&right),
             (left, right) => left.is_none().cmp(&right.is_none()),
         }

@@ -4,15 +4,14 @@ use restow_document::{Data, Text, Value};
 
 use crate::Diagnostic;
 use crate::bindings::{Bindings, Resolver};
-use crate::canonical::short_digest;
+use crate::canonical::{brief, short_digest};
 use crate::expr::Expr;
-use crate::globs::split_folder;
+use crate::file_path::{base_name, split_folder};
 use crate::path::Path;
 use crate::record::Record;
 use crate::schema::{Collection, Derived, Recipe, Signing, WithoutKey};
 use crate::signing::{Keyring, Verdict};
 use crate::tree::Edited;
-use crate::validate::shown;
 
 const DAMAGED: &str = "the record was changed after it was written; restore it from a good copy";
 
@@ -139,7 +138,7 @@ impl Deriver<'_> {
                     }
                 }
                 let message =
-                    format!("`{}` is {}, but the record's content gives {}", field(), shown(&held), shown(&due));
+                    format!("`{}` is {}, but the record's content gives {}", field(), brief(&held), brief(&due));
                 Diagnostic::new("derived-mismatch", message).with_hint(DAMAGED)
             }
             Recipe::Sign(signing) => {
@@ -180,7 +179,7 @@ impl Deriver<'_> {
 
     fn verify_filename(&self, record: &Record<'_>) -> Edited {
         match self.filename(record)? {
-            Some(name) if name != split_folder(&record.place.file).1 => {
+            Some(name) if name != base_name(&record.place.file) => {
                 let problem =
                     Diagnostic::new("wrong-filename", format!("the file's content belongs under the name `{name}`"));
                 Err(problem

@@ -6,6 +6,7 @@ use foldhash::{HashMap, HashSet};
 use globset::{GlobBuilder, GlobSet};
 
 use crate::Diagnostic;
+use crate::file_path::{ancestors, base_name, split_extension, split_folder};
 
 const SPECIAL: [char; 5] = ['*', '?', '[', '{', '\\'];
 
@@ -47,27 +48,6 @@ fn matcher(glob: &str) -> Result<GlobSet, globset::Error> {
 
 fn prefix_of(glob: &str) -> &str {
     split_folder(glob.split(SPECIAL).next().unwrap_or_default()).0
-}
-
-/// A path's folder with its `/`, and its base name.
-pub fn split_folder(path: &str) -> (&str, &str) {
-    path.split_at(path.rfind('/').map_or(0, |slash| slash + 1))
-}
-
-/// A path without its extension, and the extension with its dot.
-pub fn split_extension(path: &str) -> (&str, &str) {
-    let (folder, name) = split_folder(path);
-    path.split_at(name.rfind('.').filter(|dot| *dot > 0).map_or(path.len(), |dot| folder.len() + dot))
-}
-
-/// Each folder that holds a path, outermost first.
-pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
-    path.match_indices('/').map(|(slash, _)| &path[..slash])
-}
-
-/// Whether a path is another, or in that folder. The root is the empty path.
-pub fn is_within(path: &str, folder: &str) -> bool {
-    folder.is_empty() || path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 fn holds_in_any_case(file: &str, holds: impl Fn(&str) -> bool) -> bool {
@@ -120,7 +100,7 @@ impl Index {
     fn below_prefix<'f>(&self, file: &'f str) -> Option<&'f str> {
         let matching = self.patterns_over(file).filter(|(_, pattern, rest)| pattern.matches(rest));
         let first = matching.min_by_key(|(place, ..)| *place).map(|(.., rest)| rest);
-        first.or_else(|| self.names.contains(file).then(|| split_folder(file).1))
+        first.or_else(|| self.names.contains(file).then(|| base_name(file)))
     }
 
     /// Whether a glob fits a path, hidden or not.
@@ -216,6 +196,11 @@ impl Globs {
     /// Whether a file is named without a wildcard.
     pub fn names(&self, file: &str) -> bool {
         self.included.names.contains(file)
+    }
+
+    /// Whether no glob that includes files has a wildcard.
+    pub(crate) fn has_only_names(&self) -> bool {
+        self.included.patterns.is_empty()
     }
 
     /// Whether a folder can hold a match.

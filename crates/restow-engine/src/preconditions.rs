@@ -21,7 +21,11 @@ fn at_end(plan: &Plan, problem: Diagnostic) -> Diagnostic {
 }
 
 /// The plan leads forward, from the version that the graph has, to the one that its expected result has.
-pub fn check_versions(plan: &Plan, current: Option<&Version>, expected: Option<&Version>) -> Result<(), Diagnostic> {
+pub(crate) fn check_versions(
+    plan: &Plan,
+    current: Option<&Version>,
+    expected: Option<&Version>,
+) -> Result<(), Diagnostic> {
     let (from, to) = (&plan.from, &plan.to);
     if to <= from {
         let message = format!("the plan leads from {from} to {to}, which is not later");
@@ -42,7 +46,7 @@ pub fn check_versions(plan: &Plan, current: Option<&Version>, expected: Option<&
 }
 
 /// The version moves at least as far as the changes need.
-pub fn check_bump(plan: &Plan, changes: &ChangeSet) -> Result<(), Diagnostic> {
+pub(crate) fn check_bump(plan: &Plan, changes: &ChangeSet) -> Result<(), Diagnostic> {
     let needed = changes.bump().filter(|needed| !plan.from.allows(&plan.to, *needed));
     let Some(change) = changes.changes().iter().find(|change| Some(change.bump) == needed) else { return Ok(()) };
     let (bump, cause) = (change.bump, changes.describe(change));
@@ -52,7 +56,7 @@ pub fn check_bump(plan: &Plan, changes: &ChangeSet) -> Result<(), Diagnostic> {
 }
 
 /// The bump is large enough, every breaking change is addressed, and no operation contradicts a change.
-pub fn check(plan: &Plan, changes: &ChangeSet) -> Checked<()> {
+pub(crate) fn check(plan: &Plan, changes: &ChangeSet) -> Checked<()> {
     let reach = Reach::of(plan);
     let open = changes.changes().iter().filter(|change| !change.is_automatic && !reach.is_held(change));
     let problems = open.filter_map(|change| {
@@ -72,7 +76,7 @@ pub fn check(plan: &Plan, changes: &ChangeSet) -> Checked<()> {
 /// The operations made the changes that they address. `shortfall` leads from their result to the expected one.
 ///
 /// Gives a warning for each difference that is no concern of the plan's.
-pub fn check_outcome(plan: &Plan, changes: &ChangeSet, shortfall: &ChangeSet) -> Checked<Vec<Diagnostic>> {
+pub(crate) fn check_outcome(plan: &Plan, changes: &ChangeSet, shortfall: &ChangeSet) -> Checked<Vec<Diagnostic>> {
     let (reach, mut demanded) = (Reach::of(plan), PathIndex::default());
     for (at, change) in changes.changes().iter().enumerate().filter(|(_, change)| !reach.is_held(change)) {
         demanded.insert(&change.path.0, (change.bump, at));

@@ -7,7 +7,8 @@ use restow_document::Value;
 use crate::definition::{Definition, Includes};
 use crate::diagnostic::suggest;
 use crate::diff::{ChangeSet, Graph};
-use crate::globs::{Globs, split_folder};
+use crate::file_path::base_name;
+use crate::globs::Globs;
 use crate::path::Path;
 use crate::plan::{Plan, RECORD_DEPTH};
 use crate::record::Record;
@@ -68,7 +69,7 @@ impl<'t> Standalone<'t> {
                 collection.files = Globs::new(["**"])?;
             }
         }
-        let file = claimed.unwrap_or(split_folder(name).1);
+        let file = claimed.unwrap_or(base_name(name));
         Ok(Self { name, text, schema: own, file, has_schema: schema.is_some() })
     }
 

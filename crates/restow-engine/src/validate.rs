@@ -3,10 +3,12 @@
 use restow_document::{Data, FrontMatter, Text, Value};
 
 use crate::bindings::{Bindings, Resolver};
+use crate::canonical::brief;
 use crate::path::{Path, children, scalar_text};
 use crate::record::{MOST_PER_RECORD, Record};
 use crate::schema::{Collection, Retired, Rule, RuleTest};
-use crate::{Diagnostic, escape, tree::Edited};
+use crate::tree::Edited;
+use crate::{Diagnostic, escape};
 
 /// The problems of a record that hand-editing can cause, and that a one-off edit need not mend.
 const MENDABLE: [&str; 8] = [
@@ -22,15 +24,6 @@ const MENDABLE: [&str; 8] = [
 
 pub(crate) fn is_mendable(problem: &Diagnostic) -> bool {
     MENDABLE.contains(&problem.code)
-}
-
-/// A value as a message quotes it.
-pub(crate) fn shown(value: &Value) -> String {
-    let mut json = value.to_json();
-    if json.len() > 100 {
-        json.replace_range(json.floor_char_boundary(97).., "...");
-    }
-    json
 }
 
 /// Everything that is wrong with a record, derived fields and references aside.
@@ -91,7 +84,7 @@ fn broken(record: &Record<'_>, rule: &Rule, resolver: &dyn Resolver) -> Edited<V
                     Diagnostic::new("wrong-type", format!("a rule's `offenders` gives {}, not a list", listed.kind()))
                 };
                 let items = listed.as_list().ok_or_else(|| record.blame(&found.keys, not_a_list()))?;
-                items.iter().map(|item| scalar_text(item).unwrap_or_else(|| shown(item).into())).collect()
+                items.iter().map(|item| scalar_text(item).unwrap_or_else(|| brief(item).into())).collect()
             }
         };
         for offender in offenders.iter().take(MOST_PER_RECORD - problems.len()) {

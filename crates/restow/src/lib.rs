@@ -49,8 +49,7 @@ mod documents;
 mod error;
 mod fs;
 mod keystore;
-#[doc(hidden)]
-pub mod lifecycle;
+mod lifecycle;
 mod marker;
 mod migrations;
 mod migrator;
@@ -76,10 +75,6 @@ pub use scaffold::{SetFile, init, new_migration};
 pub use store::{Records, Store};
 pub use stores::Stores;
 
-// The layers below, for the command line and `embed!`. They are not part of this crate's interface.
-#[doc(hidden)]
-pub use restow_document as document;
-#[doc(hidden)]
-pub use restow_engine as engine;
+// For `embed!`.
 #[doc(hidden)]
 pub use rust_embed as __rust_embed;

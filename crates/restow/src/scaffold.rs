@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use restow_document::{Document, Format, Map, Syntax, Text, Value};
 use restow_engine::Diagnostic;
-use restow_engine::globs::{Globs, ancestors, split_extension, split_folder};
+use restow_engine::file_path::{ancestors, base_name, split_extension};
+use restow_engine::globs::Globs;
 use restow_engine::plan::MigrationFile;
 use restow_engine::schema::SchemaFile;
 use schemars::generate::SchemaSettings;
@@ -22,11 +23,11 @@ struct Candidates;
 
 impl Selection for Candidates {
     fn enters(&self, folder: &str) -> bool {
-        !split_folder(folder).1.starts_with('.')
+        !base_name(folder).starts_with('.')
     }
 
     fn selects(&self, file: &str) -> bool {
-        !split_folder(file).1.starts_with('.') && Format::of_path(file).is_some()
+        !base_name(file).starts_with('.') && Format::of_path(file).is_some()
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use restow_engine::diagnostic::suggest;
-use restow_engine::globs::is_within;
+use restow_engine::file_path::is_within;
 use restow_engine::{Diagnostic, Location};
 
 use crate::Migrations;

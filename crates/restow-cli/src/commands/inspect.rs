@@ -1,6 +1,6 @@
 use clap::Args;
 use indicatif::HumanCount;
-use restow::engine::inventory::{Field, Inventory};
+use restow_engine::inventory::{Field, Inventory};
 
 use crate::context::Context;
 use crate::diagnostics::printable;

@@ -2,9 +2,9 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::Args;
-use restow::engine::canonical::canonical_json;
-use restow::engine::diff::ChangeSet;
 use restow::{Documents, Version};
+use restow_engine::canonical::canonical_json;
+use restow_engine::diff::ChangeSet;
 
 use crate::cli::Keys;
 use crate::context::Context;
@@ -114,7 +114,7 @@ impl Diff {
         let verdict = bump
             .map_or("No changes.\n".into(), |bump| format!("{}: a {bump} bump.\n", plural(changes.len(), "change")));
         let text = printable(&lines.chain([verdict]).collect::<String>());
-        let listed = restow::document::to_value(&changes).unwrap_or_default();
+        let listed = restow_document::to_value(&changes).unwrap_or_default();
         Ok(Reply::default().with("bump", bump).with_exact("changes", &listed).with_text(text))
     }
 }

@@ -1,9 +1,9 @@
 use std::io::Read;
 
 use clap::Args;
-use restow::document::{Document, Format, MAX_DOCUMENT_BYTES, Syntax, decode};
-use restow::engine::Location;
 use restow::{Diagnostic, Store, Value};
+use restow_document::{Document, Format, MAX_DOCUMENT_BYTES, Syntax, decode};
+use restow_engine::Location;
 
 use crate::cli::Keys;
 use crate::context::Context;

@@ -128,6 +128,15 @@ fn lint_replays_the_fixtures_and_needs_no_store() {
 }
 
 #[test]
+fn lint_finds_a_migration_that_a_subfolder_hides() {
+    let sandbox = set();
+    sandbox.write("migrations/old/2.yaml", RENAME);
+    sandbox.ok(&["lint"]);
+    sandbox.write("migrations/2027/3.yaml", "{ from: 2, to: 3, operations: [] }");
+    assert_eq!(sandbox.refused(&["lint"])[0]["file"], "migrations/2027/3.yaml");
+}
+
+#[test]
 fn lint_takes_a_folder_for_each_of_several_stores() {
     let sandbox = Sandbox::new([
         ("restow.yaml", "stores:\n  live: { path: a }\n  old: { path: b }\n"),

@@ -1,7 +1,7 @@
 //! Help, completions, the manual page, the schemas for editors and the README's picture.
 
-use restow::engine::definition::Definition;
-use restow::engine::shape::Shape;
+use restow_engine::definition::Definition;
+use restow_engine::shape::Shape;
 
 use crate::sandbox::{RESTOW, Sandbox, repository, tree};
 

@@ -6,8 +6,9 @@ use foldhash::{HashMap, HashSet};
 use restow_document::Text;
 
 use super::names::{Index, Lookup, NameId, key_hash};
+use super::row::{Kind, Row, RowId};
 use super::sites;
-use super::table::{Kind, Pass, Row, RowId, Table};
+use super::table::{Pass, Table};
 use crate::Diagnostic;
 use crate::bindings::Isolated;
 use crate::derive::{Deriver, Proofs};

@@ -3,7 +3,8 @@
 use foldhash::{HashMap, HashSet};
 use restow_document::Map;
 
-use super::table::{Pass, Row, RowId, Table};
+use super::row::{Row, RowId};
+use super::table::{Pass, Table};
 use crate::migrate::{Address, Delivery, deposit};
 use crate::path::Path;
 use crate::plan::{Operation, RECORD_DEPTH};

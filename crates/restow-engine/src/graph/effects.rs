@@ -4,7 +4,8 @@ use restow_document::Text;
 
 use super::names::{Index, NameId, Offer};
 use super::remap::Renames;
-use super::table::{Pass, Row, RowId, Table};
+use super::row::{Row, RowId};
+use super::table::{Pass, Table};
 use super::vacancy::Tenancy;
 use crate::migrate::Delivery;
 use crate::record::Record;

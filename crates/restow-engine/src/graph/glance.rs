@@ -1,8 +1,9 @@
 //! What `verify` learns of a record while it loads it, so that a sound one is parsed and checked only once.
 
 use super::names::{Index, NameId};
+use super::row::RowId;
 use super::sites;
-use super::table::{RowId, Table};
+use super::table::Table;
 use crate::bindings::Isolated;
 use crate::record::Record;
 use crate::run::Task;

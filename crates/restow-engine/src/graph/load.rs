@@ -6,7 +6,8 @@ use restow_document::{Format, Text};
 
 use super::ids::IdLog;
 use super::names::{Namespaces, key_hash};
-use super::table::{Kind, Row, State, Table};
+use super::row::{Kind, Row, State};
+use super::table::Table;
 use crate::diagnostic::refuse;
 use crate::record::Place;
 use crate::run::pieces::{Chunker, decode, pieces};

@@ -20,6 +20,8 @@ mod put;
 mod recent;
 mod relink;
 mod remap;
+mod row;
+mod schedule;
 pub(crate) mod sites;
 mod stages;
 mod table;

@@ -6,7 +6,8 @@ use foldhash::HashMap;
 use restow_document::Text;
 
 use super::effects::Effect;
-use super::table::{Kind, Pass, Row, RowId, Table};
+use super::row::{Kind, Row, RowId};
+use super::table::{Pass, Table};
 use crate::run::pieces::ordinal;
 use crate::run::reclassify;
 use crate::schema::Target;

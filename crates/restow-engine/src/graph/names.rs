@@ -4,8 +4,9 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 use restow_document::{Origin, Text, Value};
 
+use super::row::{Kind, RowId};
 use super::sites::{self, name_in};
-use super::table::{Kind, RowId, Table};
+use super::table::Table;
 use crate::bindings::{Bindings, Isolated, Resolver};
 use crate::canonical::{short_digest, sorted_json};
 use crate::path::scalar_text;

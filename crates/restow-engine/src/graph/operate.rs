@@ -7,8 +7,9 @@ use restow_document::Map;
 
 use super::effects::Effect;
 use super::names::{Bearer, Index, Lookup, Offer};
+use super::row::{Kind, Row, RowId};
 use super::stages;
-use super::table::{Kind, Pass, Row, RowId, Table};
+use super::table::{Pass, Table};
 use super::vacancy::Tenancy;
 use crate::bindings::Bindings;
 use crate::diagnostic::refuse;

@@ -3,7 +3,8 @@
 use rayon::prelude::*;
 use restow_document::{Format, Text, append};
 
-use super::table::{BATCH, Kind, Pass, Row, RowId, Table};
+use super::row::{Kind, Row, RowId};
+use super::table::{BATCH, Pass, Table};
 use crate::diagnostic::refuse;
 use crate::run::{Change, FileRef};
 use crate::{Checked, Diagnostic};

@@ -3,7 +3,8 @@
 use foldhash::{HashMap, HashSet};
 use restow_document::{Text, Value};
 
-use super::table::{Kind, Pass, RowId, Table};
+use super::row::{Kind, RowId};
+use super::table::{Pass, Table};
 use crate::Diagnostic;
 use crate::diagnostic::refuse;
 use crate::migrate::Preserved;

@@ -4,22 +4,21 @@ use restow_document::{Text, Value};
 
 use super::audit::Known;
 use super::names::{Index, Lookup};
-use super::table::{Pass, Row, RowId, Table};
+use super::row::{Row, RowId};
+use super::table::{Pass, Table};
 use crate::Diagnostic;
 use crate::derive::{Deriver, Proofs};
-use crate::diagnostic::{refuse, suggest};
+use crate::diagnostic::refuse;
 use crate::plan::Position;
 use crate::record::{Place, Record, Schemas};
 use crate::run::{MIGRATION_REQUIRED, Run, Tally};
+use crate::schema::unknown_collection;
 use crate::tree::Edited;
 
 /// A record with the given fields, in its file as far as that is known before anything is derived.
 pub(crate) fn new_record<'a>(run: &Run<'a>, collection: &str, fields: &Value) -> Edited<Record<'a>> {
     let (version, schema) = (run.chain.latest(), run.schema(run.chain.latest()));
-    let unknown = || {
-        Diagnostic::new("unknown-collection", format!("the schema has no collection `{collection}`"))
-            .or_hint(suggest(collection, schema.all().map(|own| own.name.as_str())))
-    };
+    let unknown = || unknown_collection(collection, schema.all().map(|own| own.name.as_str()));
     let definition = schema.collection(collection).ok_or_else(unknown)?;
     let store = run.stores.iter().find(|store| !store.is_frozen && definition.spans(&store.name));
     let store =

@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use foldhash::{HashMap, HashSet};
 use restow_document::{Format, Map, Text, Value};
 
-use super::table::{Kind, Pass, Row, RowId, State, Table};
+use super::row::{Kind, Row, RowId, State};
+use super::table::{Pass, Table};
 use crate::bindings::{Bindings, Isolated};
 use crate::expr::Expr;
 use crate::links::{LinkError, LinkPlace, Relinker, Site, SiteFile};

@@ -6,8 +6,9 @@ use foldhash::HashMap;
 use restow_document::Text;
 
 use super::names::{Bearer, Index, NameId, Namespaces, Offer};
+use super::row::RowId;
 use super::sites::{self, Site};
-use super::table::{Pass, RowId, Table};
+use super::table::{Pass, Table};
 use crate::Diagnostic;
 use crate::record::Record;
 use crate::tree::Edited;

@@ -1,23 +1,20 @@
 //! The rows of a run, and passes over them.
 
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Mutex, MutexGuard};
 
 use foldhash::HashSet;
 use rayon::prelude::*;
-use restow_document::{Document, Syntax, Text};
+use restow_document::{Document, Text};
 
-use super::glance::Glance;
 use super::ids::IdLog;
 use super::names::Namespaces;
 use super::recent::RecentDocument;
-use crate::derive::{Proofs, Signatures};
+use super::row::{Earlier, Kind, Row, RowId, State};
+use crate::derive::Proofs;
 use crate::record::{Place, Record, Schemas};
-use crate::run::{Brake, FileRef, Host, Run, Spooled, Step, Tally, render};
+use crate::run::{Brake, FileRef, Host, Run, Step, Tally, render};
 use crate::tree::Edited;
 use crate::{Checked, Diagnostic, Location, locked};
-
-/// A row's position in its table. Four bytes, since indexes hold many.
-pub(super) type RowId = u32;
 
 /// How many rows a pass changes before it takes in their results, which bounds the memory for those.
 pub(super) const BATCH: usize = 8192;
@@ -43,113 +40,6 @@ pub(super) struct Table<'a> {
     pub(super) ids: IdLog,
     pub(super) recent: RecentDocument,
     pub(super) tally: Mutex<Tally>,
-}
-
-/// What a row is at one time.
-#[derive(Clone)]
-pub(super) struct State<'a> {
-    pub(super) text: Spooled,
-    pub(super) place: Place,
-    /// Empty unless it is a record in a collection.
-    pub(super) collection: Text,
-    pub(super) kind: Kind<'a>,
-}
-
-/// A [`State`] that is kept for the length of a step, in a quarter of the memory.
-pub(super) struct Earlier<'a> {
-    pub(super) text: Spooled,
-    collection: Text,
-    kind: Kind<'a>,
-    /// None if it is where it was read.
-    place: Option<Box<Place>>,
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Kind<'a> {
-    /// With the syntax that its text is in.
-    Record(&'a Syntax),
-    /// Markdown that is in no collection, and matters only for its links.
-    Page,
-    /// A page whose bytes are not UTF-8, so that they can be searched but not changed.
-    Undecodable,
-    /// What stands between the records of a file.
-    Filler,
-    /// A file that is not read.
-    Attachment,
-    /// Nothing any more: an operation removed it.
-    Removed,
-    /// It gave way to another record.
-    Merged(RowId),
-    /// A co-signature that could not be made again.
-    Dropped,
-    /// A filler whose records are all gone.
-    Vanished,
-}
-
-#[derive(Clone)]
-pub(super) struct Row<'a> {
-    pub(super) state: State<'a>,
-    /// The file that it was read from or cut from.
-    pub(super) source: Option<u32>,
-    /// Its first line in that file.
-    pub(super) line: u32,
-    pub(super) version: u32,
-    /// A hash of the key that it had at first.
-    pub(super) first_key: u32,
-    pub(super) signatures: Signatures,
-    pub(super) glance: Option<Arc<Glance>>,
-    pub(super) is_new: bool,
-    /// Its text is not the one that was read.
-    pub(super) is_edited: bool,
-    /// Its schema is not the one that it was checked by.
-    pub(super) has_new_schema: bool,
-    /// The step that is under way applies to it.
-    pub(super) is_in_step: bool,
-    /// What it derives may be out of date.
-    pub(super) is_stale: bool,
-    /// It is invalid, and the run leaves it alone.
-    pub(super) is_skipped: bool,
-}
-
-impl State<'_> {
-    pub(super) fn is_gone(&self) -> bool {
-        matches!(self.kind, Kind::Removed | Kind::Merged(_) | Kind::Dropped | Kind::Vanished)
-    }
-
-    pub(super) fn is_record(&self) -> bool {
-        matches!(self.kind, Kind::Record(_))
-    }
-
-    pub(super) fn file(&self) -> (&str, &str) {
-        (&self.place.store, &self.place.file)
-    }
-}
-
-impl<'a> Row<'a> {
-    pub(super) fn new(state: State<'a>, source: Option<u32>, version: usize) -> Self {
-        Self {
-            line: u32::try_from(state.place.line).unwrap_or(u32::MAX),
-            state,
-            source,
-            version: version as u32,
-            first_key: 0,
-            signatures: Signatures::default(),
-            glance: None,
-            is_new: false,
-            is_edited: false,
-            has_new_schema: false,
-            is_in_step: false,
-            is_stale: false,
-            is_skipped: false,
-        }
-    }
-
-    /// The row of a record that is in no file yet. It gets its state from [`Table::save`].
-    pub(super) fn created(source: Option<u32>, version: usize) -> Self {
-        let state =
-            State { text: Spooled::default(), place: Place::new("", ""), collection: Text::new(), kind: Kind::Removed };
-        Self { is_new: true, is_in_step: true, is_stale: true, ..Self::new(state, source, version) }
-    }
 }
 
 impl<'a> Table<'a> {

@@ -4,7 +4,8 @@
 use foldhash::HashMap;
 
 use super::names::NameId;
-use super::table::{Kind, Pass, Row, RowId, Table};
+use super::row::{Kind, Row, RowId};
+use super::table::{Pass, Table};
 use crate::schema::{Collection, Target};
 
 impl<'a> Table<'a> {

@@ -5,7 +5,8 @@
 
 use foldhash::HashMap;
 
-use super::table::{Pass, RowId, Table};
+use super::row::RowId;
+use super::table::{Pass, Table};
 use crate::Diagnostic;
 use crate::diagnostic::refuse;
 use crate::migrate::Address;

@@ -4,6 +4,7 @@ use foldhash::HashSet;
 use restow_document::Text;
 
 use super::paths::{self, fold};
+use crate::file_path;
 
 /// How the new paths and their folders end: the last segment and the last two, folded and without extensions.
 pub(super) struct Arrivals(HashSet<Text>);
@@ -27,6 +28,6 @@ impl Arrivals {
 }
 
 fn without_extensions(path: &str) -> &str {
-    let name = paths::name(path);
+    let name = file_path::base_name(path);
     name.find('.').and_then(|dot| path.get(..path.len() - name.len() + dot)).unwrap_or(path)
 }

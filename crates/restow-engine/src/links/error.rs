@@ -15,7 +15,7 @@ pub enum LinkPlace {
 
 /// A link that leads to nothing in the store.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct BrokenLink {
+pub(crate) struct BrokenLink {
     /// The destination, as written.
     pub destination: String,
     /// Where it is written.

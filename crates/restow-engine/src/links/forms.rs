@@ -7,6 +7,7 @@ use super::paths;
 use super::resolve::{Base, Ending, Resolved, Target};
 use super::scan::{Link, Syntax};
 use super::site::{self, Page};
+use crate::file_path;
 
 /// One way to name the target, from the store's root or the site's.
 struct Naming {
@@ -76,7 +77,7 @@ fn namings(path: &str, link: &Link<'_>, old: &Resolved, wanted: &Target) -> Vec<
     }
     let is_served =
         old.base.is_served() || final_slash && (old.ending == Ending::NoExtension || link.path.starts_with('/'));
-    let index_of = paths::is_index(path).then(|| paths::parent(path));
+    let index_of = paths::is_index(path).then(|| file_path::parent(path));
     let stem = paths::page_stem(path);
     let as_index = index_of.into_iter().flat_map(|path| [folder(path, final_slash), folder(path, true)]);
     let as_stem = stem.map(|stem| Naming { path: stem.to_owned(), is_folder: false, final_slash });
@@ -110,7 +111,7 @@ fn address(moves: &Moves, link: &Link<'_>, wanted: &Target) -> Option<Naming> {
 fn relative(from: &str, to: &Naming, link: &Link<'_>) -> String {
     let path = match to.is_folder {
         true => paths::way(from, &to.path).trim_end_matches('/').to_owned(),
-        false => paths::way(from, paths::parent(&to.path)) + paths::name(&to.path),
+        false => paths::way(from, file_path::parent(&to.path)) + file_path::base_name(&to.path),
     };
     let wants_dot = link.path.starts_with("./") || link.syntax == Syntax::Wiki || paths::is_external(&path);
     match path.split('/').next() {

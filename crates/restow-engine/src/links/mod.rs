@@ -19,6 +19,6 @@ mod spelling;
 #[cfg(test)]
 mod tests;
 
-pub use self::error::{BrokenLink, LinkError, LinkPlace, LinkProblem};
-pub use self::relink::{Relinked, Relinker};
-pub use self::site::{Site, SiteFile};
+pub(crate) use self::error::{LinkError, LinkPlace};
+pub(crate) use self::relink::Relinker;
+pub(crate) use self::site::{Site, SiteFile};

@@ -5,9 +5,10 @@ use restow_document::Text;
 
 use super::arrivals::Arrivals;
 use super::error::LinkProblem;
-use super::paths::{self, README};
+use super::paths::README;
 use super::resolve::{Ending, Resolved, Target};
 use super::site::{self, FileId, Site};
+use crate::file_path;
 
 pub(super) struct Moves {
     pub(super) before: Site,
@@ -28,13 +29,13 @@ impl Moves {
             before.files.iter().map(|file| after.file(moves.get(&file.path).unwrap_or(&file.path))).collect();
         let mut carried: HashMap<(&str, &str), usize> = HashMap::default();
         for (old, new) in moves.iter().filter(|(old, _)| before.file(old).is_some()) {
-            let (mut old, mut new) = (paths::parent(old), paths::parent(new));
+            let (mut old, mut new) = (file_path::parent(old), file_path::parent(new));
             while !old.is_empty() && old != new {
                 *carried.entry((old, new)).or_default() += 1;
-                if paths::name(old) != paths::name(new) {
+                if file_path::base_name(old) != file_path::base_name(new) {
                     break;
                 }
-                (old, new) = (paths::parent(old), paths::parent(new));
+                (old, new) = (file_path::parent(old), file_path::parent(new));
             }
         }
         let whole = carried.into_iter().filter(|((old, _), count)| before.files_within(old) == *count);
@@ -73,7 +74,7 @@ impl Moves {
             Target::Folder(folder) => {
                 let remains = self.after.folder(self.folder(folder));
                 // An index page is what a link to its folder shows. A README only describes a folder that is browsed.
-                let is_readme = |id| paths::name(self.before.path(id)).eq_ignore_ascii_case(README);
+                let is_readme = |id| file_path::base_name(self.before.path(id)).eq_ignore_ascii_case(README);
                 match self.before.index_of(folder).filter(|&id| remains.is_none() || !is_readme(id)) {
                     Some(index) => self.follow(&Target::File(index)),
                     None => remains.cloned().map(Target::Folder).ok_or_else(|| LinkProblem::Removed(folder.clone())),

@@ -3,8 +3,9 @@
 use foldhash::HashMap;
 use restow_document::Text;
 
-use super::paths::{fold, is_unseen, parent, tails};
+use super::paths::{fold, is_unseen, tails};
 use super::site::{FileId, SiteFile};
+use crate::file_path::parent;
 
 pub(super) struct Names {
     /// Each file's folded path.

@@ -1,8 +1,10 @@
-//! Paths as text. The store's root is the empty path.
+//! Paths as links write them.
 
 use std::borrow::Cow;
 
 use unicode_normalization::UnicodeNormalization as _;
+
+use crate::file_path::{self, base_name, parent};
 
 /// The extensions that a link to a page may leave out.
 pub(super) const PAGE_EXTENSIONS: [&str; 3] = [".md", ".markdown", ".mdx"];
@@ -12,17 +14,9 @@ pub(super) const INDEX_NAMES: [&str; 6] =
     ["index.md", "_index.md", "index.mdx", "index.markdown", "index.html", README];
 pub(super) const README: &str = "README.md";
 
-pub(super) fn parent(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(parent, _)| parent)
-}
-
-pub(super) fn name(path: &str) -> &str {
-    path.rsplit_once('/').map_or(path, |(_, name)| name)
-}
-
 /// The folders that hold a path, from the root inwards.
 pub(super) fn ancestors(path: &str) -> impl Iterator<Item = &str> {
-    std::iter::once("").chain(path.match_indices('/').filter_map(|(at, _)| path.get(..at)))
+    std::iter::once("").chain(file_path::ancestors(path))
 }
 
 /// A path's last segment, its last two, and so on up to the whole.
@@ -37,12 +31,12 @@ pub(super) fn page_stem(path: &str) -> Option<&str> {
 }
 
 pub(super) fn is_index(path: &str) -> bool {
-    INDEX_NAMES.iter().any(|index| index.eq_ignore_ascii_case(name(path)))
+    INDEX_NAMES.iter().any(|index| index.eq_ignore_ascii_case(base_name(path)))
 }
 
 /// Whether a written path can only mean a folder.
 pub(super) fn ends_as_folder(path: &str) -> bool {
-    matches!(name(path), "" | "." | "..")
+    matches!(base_name(path), "" | "." | "..")
 }
 
 pub(super) fn is_dotted(path: &str) -> bool {
@@ -61,7 +55,7 @@ pub(super) fn join(folder: &str, path: &str) -> String {
     let mut joined = String::with_capacity(folder.len() + path.len() + 1);
     joined.push_str(folder);
     for segment in path.split('/').filter(|segment| !matches!(*segment, "" | ".")) {
-        if segment == ".." && !matches!(name(&joined), "" | "..") {
+        if segment == ".." && !matches!(base_name(&joined), "" | "..") {
             joined.truncate(parent(&joined).len());
         } else {
             if !joined.is_empty() {
@@ -107,5 +101,5 @@ pub(super) fn is_unseen(path: &str) -> bool {
 
 /// Whether a folder is one that site generators serve at the root of the site that is built from `site`.
 pub(super) fn is_served_as_root(folder: &str, site: &str) -> bool {
-    parent(folder) == site && matches!(name(folder), "content" | "static" | "public")
+    parent(folder) == site && matches!(base_name(folder), "content" | "static" | "public")
 }

@@ -12,11 +12,11 @@ use super::site::{Page, Site};
 use super::{fields, forms, paths, spelling};
 
 /// Makes links follow one set of moves.
-pub struct Relinker(Moves);
+pub(crate) struct Relinker(Moves);
 
 /// A page with its links rewritten.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Relinked {
+pub(crate) struct Relinked {
     /// The data, if it changed. Every value keeps its origin.
     pub data: Option<Value>,
     /// The body, if it changed.
@@ -30,12 +30,18 @@ pub struct Relinked {
 impl Relinker {
     /// Takes the store before and after, and the old and new path of each file that moves.
     /// A file of `before` that neither moves nor is in `after` is removed.
-    pub fn new(before: Site, after: Site, moves: impl IntoIterator<Item = (Text, Text)>) -> Self {
+    pub(crate) fn new(before: Site, after: Site, moves: impl IntoIterator<Item = (Text, Text)>) -> Self {
         Self(Moves::new(before, after, moves))
     }
 
     /// Rewrites the links of the page that goes from `old_page` to `new_page`, which may be the same.
-    pub fn relink(&self, old_page: &str, new_page: &str, data: &Value, body: &str) -> Result<Relinked, Vec<LinkError>> {
+    pub(crate) fn relink(
+        &self,
+        old_page: &str,
+        new_page: &str,
+        data: &Value,
+        body: &str,
+    ) -> Result<Relinked, Vec<LinkError>> {
         let moves = &self.0;
         let (old_page, new_page) = (moves.before.page(old_page), moves.after.page(new_page));
         let mut pass = Pass {

@@ -5,6 +5,7 @@ use restow_document::Text;
 use super::paths::{self, PAGE_EXTENSIONS, fold};
 use super::scan::Syntax;
 use super::site::{FileId, Page, Site};
+use crate::file_path;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Target {
@@ -121,7 +122,7 @@ impl Site {
             return Some((Target::Folder(folder.clone()), Ending::Folder));
         }
         let stem = place.strip_suffix(".html")?;
-        let index = || (paths::name(stem) == "index").then(|| self.index_of(paths::parent(stem)))?;
+        let index = || (file_path::base_name(stem) == "index").then(|| self.index_of(file_path::parent(stem)))?;
         Some((Target::File(page(stem).or_else(index)?), Ending::Html))
     }
 
@@ -153,7 +154,7 @@ impl Site {
             Some(Resolved { target: Target::File(id), base, ending, is_loose })
         };
         // A name with no dot means a page, even if some file has just that name.
-        let has_dot = paths::name(path).contains('.');
+        let has_dot = file_path::base_name(path).contains('.');
         let extensions = has_dot.then_some("").into_iter().chain(PAGE_EXTENSIONS).chain((!has_dot).then_some(""));
         extensions.into_iter().find_map(with_extension)
     }

@@ -10,13 +10,14 @@ use super::error::{BrokenLink, LinkPlace};
 use super::names::Names;
 use super::paths::{self, INDEX_NAMES, fold};
 use super::{fields, scan};
+use crate::file_path;
 
 /// A file's position in its [`Site`].
 pub(super) type FileId = usize;
 
 /// A file in the store.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct SiteFile {
+pub(crate) struct SiteFile {
     /// Its path in the store.
     pub path: Text,
     /// Its address, on a site that links by address.
@@ -24,7 +25,7 @@ pub struct SiteFile {
 }
 
 /// Every file in a store at one time, attachments included.
-pub struct Site {
+pub(crate) struct Site {
     pub(super) files: Vec<SiteFile>,
     pub(super) is_vault: bool,
     /// What lies behind these is not listed.
@@ -56,7 +57,7 @@ impl Page<'_> {
 
 impl Site {
     /// Indexes the files. Their order does not matter.
-    pub fn new(files: impl IntoIterator<Item = SiteFile>) -> Self {
+    pub(crate) fn new(files: impl IntoIterator<Item = SiteFile>) -> Self {
         let files: Vec<SiteFile> = files.into_iter().collect();
         let by_path = files.iter().enumerate().map(|(id, file)| (file.path.clone(), id)).collect();
         let mut by_address: HashMap<String, FileId> = HashMap::default();
@@ -86,19 +87,19 @@ impl Site {
     /// Says that the store is an Obsidian vault, where a Markdown link too may name a file as a wikilink does.
     /// A site that lists a file in `.obsidian` knows that already.
     #[must_use]
-    pub fn in_vault(mut self, is_vault: bool) -> Self {
+    pub(crate) fn in_vault(mut self, is_vault: bool) -> Self {
         self.is_vault |= is_vault;
         self
     }
 
     /// Names paths that are there but not listed, such as symbolic links. A relative link to or into one is taken to work.
     #[must_use]
-    pub fn with_unlisted(self, paths: impl IntoIterator<Item = Text>) -> Self {
+    pub(crate) fn with_unlisted(self, paths: impl IntoIterator<Item = Text>) -> Self {
         Self { passed_by: paths.into_iter().collect(), ..self }
     }
 
     /// The links of a page that lead to nothing: those in its data, then those in its body.
-    pub fn broken_links(&self, page: &str, data: &Value, body: &str) -> Vec<BrokenLink> {
+    pub(crate) fn broken_links(&self, page: &str, data: &Value, body: &str) -> Vec<BrokenLink> {
         let page = self.page(page);
         let broken_in = |text: &str| {
             let mut links = scan::candidates(text);
@@ -121,7 +122,7 @@ impl Site {
     pub(super) fn page<'a>(&self, path: &'a str) -> Page<'a> {
         let url = self.file(path).and_then(|id| self.files[id].url.as_deref());
         let address_folder = url.map(|url| address(url.trim_end_matches(|c| c != '/')));
-        Page { path, folder: paths::parent(path), address_folder }
+        Page { path, folder: file_path::parent(path), address_folder }
     }
 
     pub(super) fn path(&self, id: FileId) -> &Text {
@@ -182,5 +183,5 @@ pub(super) fn address(url: &str) -> String {
 }
 
 fn without_index(address: &str) -> &str {
-    if paths::name(address) == "index.html" { paths::parent(address) } else { address }
+    if file_path::base_name(address) == "index.html" { file_path::parent(address) } else { address }
 }

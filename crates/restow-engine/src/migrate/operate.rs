@@ -136,7 +136,7 @@ impl<'o> Operator<'o> {
             return Ok(value);
         }
         value.as_str().and_then(Value::date).ok_or_else(|| {
-            Diagnostic::new("not-a-date", format!("{} is not a date", crate::validate::shown(&value)))
+            Diagnostic::new("not-a-date", format!("{} is not a date", crate::canonical::brief(&value)))
                 .with_hint("`as: date` takes a string such as 2024-05-31 or 2024-05-31T08:00:00Z")
         })
     }

@@ -12,7 +12,7 @@ use restow_document::{Document, Syntax, Text, Value};
 pub(crate) use blame::MOST_PER_RECORD;
 pub(crate) use placement::name_like;
 
-use crate::globs::split_extension;
+use crate::file_path::split_extension;
 use crate::path::{self, Segment, scalar_text};
 use crate::schema::{Collection, Schema};
 use crate::tree::Edited;

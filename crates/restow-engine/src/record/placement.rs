@@ -4,10 +4,10 @@ use restow_document::{Data, Format, Text, Value};
 
 use super::{Place, Pseudo, Record};
 use crate::Diagnostic;
-use crate::globs::{split_extension, split_folder};
+use crate::file_path::{split_extension, split_folder};
 use crate::path::{self, Path, scalar_text};
 use crate::plan::Position;
-use crate::schema::Collection;
+use crate::schema::{Collection, unknown_collection};
 use crate::tree::{self, Edited};
 
 impl Record<'_> {
@@ -18,7 +18,7 @@ impl Record<'_> {
         let definition = self.schemas.collections(collection).next();
         let field_key = definition.and_then(|own| scalar_text(path::lookup(&self.data, own.key.as_ref()?)?));
         let is_named_later = definition.is_some_and(|own| own.filename.is_some() || own.derives_key());
-        let is_a_line = definition.is_some_and(|own| own.files.included().iter().all(|glob| own.files.names(glob)));
+        let is_a_line = definition.is_some_and(|own| own.files.has_only_names());
         let key = key.cloned().or(field_key);
         match (has_file, key) {
             (true, Some(key)) => definition.into_iter().try_for_each(|own| self.set_key(own, &key))?,
@@ -92,7 +92,7 @@ impl Record<'_> {
 
     /// Moves the record to the file that goes with a key.
     fn place_at(&mut self, collection: &Text, key: &Text) -> Edited {
-        let unknown = || Diagnostic::new("unknown-collection", format!("there is no collection `{collection}`"));
+        let unknown = || unknown_collection(collection, self.schemas.near.all().map(|own| own.name.as_str()));
         let definition = self.schemas.collections(collection).next().ok_or_else(unknown)?;
         let (old_key, stays) = (self.key(), self.collection == *collection && self.document().is_some());
         let file = self.place.file.clone();
@@ -102,7 +102,7 @@ impl Record<'_> {
             Some(_) if stays && old_key.as_deref() == Some(name) => Some(format!("{folder}{key}{extension}")),
             Some(_) if stays => Some(file.to_string()),
             _ if !stays
-                && definition.files.included().iter().all(|glob| definition.files.names(glob))
+                && definition.files.has_only_names()
                 && (definition.key.is_some() || definition.holds_only_lines()) =>
             {
                 definition.files.included().first().cloned()

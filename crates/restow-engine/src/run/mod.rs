@@ -1,11 +1,13 @@
 //! One task on some stores: which files it needs, and how it goes through them.
 
 mod brake;
+mod broken_links;
 mod host;
 mod identify;
 mod memory;
 mod outcome;
 pub(crate) mod pieces;
+mod scope;
 mod sequence;
 mod step;
 mod stream;
@@ -18,12 +20,14 @@ use std::sync::OnceLock;
 pub use host::{Change, FileRef, Host, Lines, Spooled};
 pub use memory::{Texts, in_memory};
 pub use outcome::{Failure, OperationCount, Outcome};
+pub use scope::Scope;
 pub use tally::Counts;
 pub use task::{Edit, StoreState, Task};
 
 pub use crate::graph::{IdChange, KeptIds};
 
 pub(crate) use brake::Brake;
+pub(crate) use broken_links::{blame_link, note_broken_links};
 pub(crate) use identify::{Claims, Dating};
 pub(crate) use outcome::{is_pending, missing_targets};
 pub(crate) use sequence::advance;
@@ -35,8 +39,7 @@ use restow_document::Text;
 use crate::bindings::Resolver;
 use crate::derive::{Deriver, Proofs};
 use crate::expr::{Expr, Variable};
-use crate::globs::{Globs, split_extension, split_folder};
-use crate::links::{LinkPlace, Site, SiteFile};
+use crate::links::{Site, SiteFile};
 use crate::plan::{Action, Operation};
 use crate::record::Record;
 use crate::schema::{Collection, Landmarks, Schema};
@@ -212,26 +215,6 @@ impl<'a> Run<'a> {
         matches!(&self.task, Task::Edit(edit) if edit.skip_invalid)
     }
 
-    /// Whether the task is about a file, as opposed to needing it for context.
-    pub(crate) fn needs(&self, store: usize, file: &str) -> bool {
-        match &self.task {
-            Task::Edit(edit) => (edit.selects)(file),
-            Task::Read { collection, key, .. } => self.collections_of(&self.stores[store]).any(|own| {
-                let may_hold = |key: &str| {
-                    own.files.below_prefix(file).is_some_and(|below| {
-                        let stem = split_extension(below).0;
-                        own.key.is_some()
-                            || key.strip_prefix(stem).is_some_and(|rest| rest.is_empty() || rest.starts_with('#'))
-                    })
-                };
-                let is_wanted =
-                    collection.is_none_or(|name| own.name == name || !self.schema(self.chain.latest()).has(&own.name));
-                is_wanted && key.map_or_else(|| own.files.matches(file), may_hold)
-            }),
-            _ => true,
-        }
-    }
-
     /// Tells of the paths that each listing passed by, such as symbolic links, so that links to them are not taken for broken.
     pub fn pass_by(&self, passed_by: Vec<Vec<String>>) {
         self.passed_by.get_or_init(|| passed_by);
@@ -246,27 +229,6 @@ impl<'a> Run<'a> {
     /// Whether all files must be in one call of [`Run::execute`], because their records depend on each other.
     pub fn needs_all_files(&self) -> bool {
         self.needs_graph
-    }
-
-    /// Which of a store's files and folders must be listed for [`Run::execute`].
-    pub fn scope(&self, store: usize) -> Scope {
-        let state = &self.stores[store];
-        let mut globs = Vec::new();
-        match (&self.task, &self.only_file) {
-            _ if state.is_frozen && !self.needs_graph => {}
-            (_, Some(place)) => globs.extend((place.store == state.name).then(|| Globs::naming([place.file.as_str()]))),
-            (Task::Edit(edit), _) if !self.needs_graph => globs.push(edit.files.clone()),
-            (Task::Read { collection: Some(name), .. }, _) if !self.needs_graph && self.steps.is_empty() => {
-                globs.extend(self.collections_of(state).filter(|own| own.name == *name).map(|own| own.files.clone()));
-            }
-            _ => globs.extend(self.collections_of(state).map(|collection| collection.files.clone())),
-        }
-        if let Task::Move { moves, .. } = &self.task
-            && !state.is_frozen
-        {
-            globs.push(Globs::naming(moves.keys().map(|path| path.as_str())));
-        }
-        Scope { globs, is_everything: self.reads_links && !state.is_frozen }
     }
 
     /// Carries out the task on the files of each store that are in its [`Run::scope`], sorted.
@@ -336,52 +298,3 @@ impl<'a> Run<'a> {
 
 /// The code of a record or store that is too old to be read.
 pub const MIGRATION_REQUIRED: &str = "migration-required";
-
-/// The part of a store that a run looks at.
-pub struct Scope {
-    globs: Vec<Globs>,
-    /// Every file outside hidden folders too, since a link may lead to any.
-    is_everything: bool,
-}
-
-impl Scope {
-    /// Whether a folder can hold a file that is in scope.
-    pub fn enters(&self, folder: &str) -> bool {
-        (self.is_everything && is_visible(folder)) || self.globs.iter().any(|globs| globs.enters(folder))
-    }
-
-    /// Whether a file is in scope for its records, and not only as the end of a link.
-    pub fn has_records_in(&self, file: &str) -> bool {
-        self.globs.iter().any(|globs| globs.matches(file))
-    }
-
-    /// Whether a file is in scope.
-    pub fn selects(&self, file: &str) -> bool {
-        (self.is_everything && is_visible(split_folder(file).0)) || self.has_records_in(file)
-    }
-}
-
-fn is_visible(folder: &str) -> bool {
-    !folder.starts_with('.') && !folder.contains("/.")
-}
-
-pub(crate) fn blame_link(record: &Record<'_>, at: &LinkPlace, problem: Diagnostic) -> Diagnostic {
-    let span = match at {
-        LinkPlace::Field(origin) => record.span(*origin),
-        LinkPlace::Body(range) => {
-            record.document().map(|text| text.body_offset() + range.start..text.body_offset() + range.end)
-        }
-    };
-    record.blame_span(span, problem)
-}
-
-pub(crate) fn note_broken_links(site: &Site, record: &Record<'_>, tally: &mut Tally) {
-    let Some(body) = record.body().filter(|_| record.definition().is_some_and(|collection| collection.links)) else {
-        return;
-    };
-    for link in site.broken_links(&record.place.file, &record.data, body) {
-        tally.counts.links_broken += 1;
-        let problem = Diagnostic::new("broken-link", format!("the link to `{}` leads to nothing", link.destination));
-        tally.warnings.push(blame_link(record, &link.at, problem));
-    }
-}

@@ -2,7 +2,7 @@
 
 use super::{Counts, Run, Spooled, Step, Tally, Task};
 use crate::Diagnostic;
-use crate::plan::Operation;
+use crate::plan::{MOST_REPORTED, Operation};
 
 /// A run that succeeded.
 #[derive(Clone, Debug, Default)]
@@ -60,7 +60,7 @@ pub(crate) fn missing_targets(run: &Run<'_>, step: &Step<'_>, tally: &Tally) -> 
     }
     let is_missing =
         |(number, operation): &(usize, &Operation)| operation.is_literal() && tally.hits_of(*number).found == 0;
-    let missing = step.numbered().filter(is_missing).take(100).map(|(_, operation)| {
+    let missing = step.numbered().filter(is_missing).take(MOST_REPORTED).map(|(_, operation)| {
         let problem = Diagnostic::new("missing-target", format!("there is nothing at `{}`", operation.id.target_path));
         step.operations
             .blame(operation, problem.with_hint("a path with no wildcard must exist; `*` skips what is not there"))
@@ -76,7 +76,7 @@ pub(super) fn conclude(run: &Run<'_>, mut tally: Tally, ids: Vec<Spooled>) -> Re
     for step in run.steps.iter().filter(|step| tally.errors.is_empty() && run.writes() && is_pending(run, step)) {
         for (number, operation) in step.numbered() {
             let matches = tally.hits_of(number).matched;
-            if matches == 0 && idle.len() < 100 {
+            if matches == 0 && idle.len() < MOST_REPORTED {
                 let problem = Diagnostic::new("no-match", format!("`{}` matches nothing", operation.id.target_path));
                 let is_dotted =
                     operation.inner().iter().any(|step| step.key().is_some_and(|key| key.contains(['.', '['])));

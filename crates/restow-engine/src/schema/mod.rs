@@ -17,6 +17,7 @@ pub use written::SchemaFile;
 
 pub(crate) use collection::plain_syntax;
 
+use crate::diagnostic::suggest;
 use crate::expr::Functions;
 use crate::globs::Globs;
 use crate::{Diagnostic, Location};
@@ -82,4 +83,10 @@ impl Schema {
     pub fn signs(&self) -> bool {
         self.all().any(|collection| collection.derived.iter().any(|derived| derived.signing().is_some()))
     }
+}
+
+/// The problem with a name that is none of some collections'.
+pub fn unknown_collection<'n>(name: &str, known: impl Iterator<Item = &'n str>) -> Diagnostic {
+    Diagnostic::new("unknown-collection", format!("the schema has no collection `{name}`"))
+        .or_hint(suggest(name, known))
 }

@@ -143,7 +143,7 @@ impl JsonNumber for Digits<'_> {
     }
 
     fn is_integer(&self) -> bool {
-        self.0.is_integer() || Decimal::parse(self.0.as_str()).is_some_and(|decimal| decimal.is_integer())
+        self.0.is_integer() || Decimal::of(self.0).is_some_and(|decimal| decimal.is_integer())
     }
 
     fn is_written_as_integer(&self) -> bool {

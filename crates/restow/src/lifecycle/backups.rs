@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::error::Result;
 use super::journal::State;
-use super::layout::RealFolders;
+use super::path_checks::RealFolders;
 use super::snapshot::Snapshot;
 use super::store::Store;
 use super::{Options, Run, StoreDir, Warning, history, recovery};
@@ -40,8 +40,7 @@ pub struct Retention {
 
 /// What [`prune_backups`] did.
 #[derive(Debug)]
-#[non_exhaustive]
-pub struct Pruned {
+pub(crate) struct Pruned {
     /// The snapshots deleted, oldest first.
     pub deleted: Vec<Backup>,
     /// From the recovery that comes first.
@@ -49,7 +48,7 @@ pub struct Pruned {
 }
 
 /// A store's snapshots, oldest first. Writes nothing.
-pub fn list_backups(store: &StoreDir) -> Result<Vec<Backup>> {
+pub(crate) fn list_backups(store: &StoreDir) -> Result<Vec<Backup>> {
     list(&Store::open(store)?)
 }
 
@@ -61,7 +60,7 @@ impl Backup {
 }
 
 /// Deletes old snapshots, under the store's lock. It works on a full disk.
-pub fn prune_backups(store: &StoreDir, retention: Retention, options: &Options) -> Result<Pruned> {
+pub(crate) fn prune_backups(store: &StoreDir, retention: Retention, options: &Options) -> Result<Pruned> {
     prune(Store::open(store)?, retention, options)
 }
 

@@ -12,26 +12,13 @@ use super::{Digest, Options, Phase, Run, Swap, Warning, other_writers, prepare, 
 
 /// The outcome of a commit.
 #[derive(Debug)]
-#[non_exhaustive]
-pub struct Committed {
+pub(crate) struct Committed {
     /// The id of the first changed store's snapshot. Naming it in a rollback undoes the run in every store.
     pub snapshot: Option<String>,
-    /// One for each store, in the order given to the transaction.
-    pub stores: Vec<StoreOutcome>,
+    /// For each store, in the order given to the transaction: that of the records that were read or created, now.
+    pub merkle_roots: Vec<Digest>,
     /// Sorted.
     pub warnings: Vec<Warning>,
-}
-
-/// What a commit did to one store.
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct StoreOutcome {
-    /// The run as the log has it; `None` if nothing in this store changed.
-    pub run: Option<Run>,
-    /// The Merkle root of the records that were read.
-    pub merkle_before: Digest,
-    /// The Merkle root of those records, and the ones created, now.
-    pub merkle_after: Digest,
 }
 
 /// A store that is ready for the commit point.
@@ -60,7 +47,7 @@ impl Verified {
     /// Changes all stores or none, durably. With nothing staged it leaves no snapshot and no log entry.
     ///
     /// After an error that [`Error::needs_recovery`], the run counts and recovery will finish it.
-    pub fn commit(self) -> Result<Committed> {
+    pub(crate) fn commit(self) -> Result<Committed> {
         let options = &self.transaction.options;
         let mut warnings = self.take_warnings();
         let mut prepared = self.prepare_all(&mut warnings)?;
@@ -73,13 +60,12 @@ impl Verified {
             commit_all(&mut prepared, options, &mut warnings)?;
         }
         warnings.sort();
-        let outcome = |part: &Part| {
-            let run = prepared.iter().find(|one| std::ptr::eq(one.part, part)).map(|one| one.run.clone());
-            let roots = run.as_ref().map_or_else(|| part.merkle_roots(), |run| (run.merkle_before, run.merkle_after));
-            StoreOutcome { run, merkle_before: roots.0, merkle_after: roots.1 }
+        let merkle_root = |part: &Part| {
+            let own = prepared.iter().find(|one| std::ptr::eq(one.part, part));
+            own.map_or_else(|| part.merkle_roots().1, |one| one.run.merkle_after)
         };
         let snapshot = prepared.first().and_then(|first| first.run.snapshot.clone());
-        Ok(Committed { snapshot, stores: self.parts.iter().map(outcome).collect(), warnings })
+        Ok(Committed { snapshot, merkle_roots: self.parts.iter().map(merkle_root).collect(), warnings })
     }
 
     /// The stores that change, in path order.

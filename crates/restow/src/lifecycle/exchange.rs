@@ -7,12 +7,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use foldhash::HashSet;
 use rayon::prelude::*;
+use restow_engine::file_path::{self};
 use restow_engine::locked;
 
 use super::disk::{self, parent};
 use super::error::{Context, Error, Result};
 use super::journal::{Journal, Step};
-use super::layout::{ExactNames, RealFolders};
+use super::path_checks::{ExactNames, RealFolders};
 use super::store::Store;
 use super::{Digest, Options, Phase, Warning, keep, names, slots};
 use crate::fs::{Kind, Rename, Stat, if_present};
@@ -138,7 +139,7 @@ impl<'a> Exchange<'a> {
         let in_any_order = statuses.len().saturating_sub(2);
         self.journal.steps.par_iter().zip(statuses).take(in_any_order).with_min_len(256).try_for_each(take)?;
         self.journal.steps.iter().zip(statuses).skip(in_any_order).try_for_each(take)?;
-        let parents: HashSet<&str> = self.journal.paths().map(|path| names::split(path).0).collect();
+        let parents: HashSet<&str> = self.journal.paths().map(file_path::parent).collect();
         let parents = parents.into_iter().map(|folder| store.path(folder));
         store.disk.sync_all(self.journal.slot_folders(&self.staging).into_iter().chain(parents))
     }

@@ -10,14 +10,14 @@ use crate::fs::{Cursor, Kind};
 
 /// The files below a root. The root may be a symbolic link or missing; links below it are not followed.
 #[derive(Clone)]
-pub struct Files {
+pub(crate) struct Files {
     pub(super) disk: Disk,
     pub(super) root: PathBuf,
 }
 
 impl Files {
     /// Resolves the root once, for any number of reads.
-    pub fn at(root: &Path) -> Result<Self> {
+    pub(crate) fn at(root: &Path) -> Result<Self> {
         Self::on(Disk::real(), root)
     }
 
@@ -26,22 +26,22 @@ impl Files {
     }
 
     /// The absolute root with links resolved: equal for two stores that are one folder.
-    pub fn root(&self) -> &Path {
+    pub(crate) fn root(&self) -> &Path {
         &self.root
     }
 
     /// A whole file. One of more than `limit` bytes is refused unread.
-    pub fn read(&self, path: &str, limit: u64) -> Result<Vec<u8>> {
+    pub(crate) fn read(&self, path: &str, limit: u64) -> Result<Vec<u8>> {
         self.read_if_present(path, limit)?.ok_or_else(|| missing(&self.path(path)))
     }
 
     /// Like [`Files::read`], for a file that need not exist.
-    pub fn read_if_present(&self, path: &str, limit: u64) -> Result<Option<Vec<u8>>> {
+    pub(crate) fn read_if_present(&self, path: &str, limit: u64) -> Result<Option<Vec<u8>>> {
         Ok(self.disk.read_file(&self.checked(path)?, limit)?.map(|contents| contents.bytes))
     }
 
     /// A file of any size, unbuffered.
-    pub fn stream(&self, path: &str) -> Result<impl Read + Send + use<>> {
+    pub(crate) fn stream(&self, path: &str) -> Result<impl Read + Send + use<>> {
         Ok(Cursor { file: self.disk.open_existing(&self.checked(path)?)?.0, offset: 0 })
     }
 

@@ -57,12 +57,12 @@ pub struct Run {
 }
 
 /// A store's runs, oldest first. Writes nothing.
-pub fn history(store: &StoreDir) -> Result<Vec<Run>> {
+pub(crate) fn history(store: &StoreDir) -> Result<Vec<Run>> {
     read_all(&Store::open(store)?)
 }
 
 /// A store's latest run, without reading the others.
-pub fn last_run(store: &StoreDir) -> Result<Option<Run>> {
+pub(crate) fn last_run(store: &StoreDir) -> Result<Option<Run>> {
     latest(&Store::open(store)?)
 }
 

@@ -17,7 +17,7 @@ use crate::fs::Stat;
 
 /// Whether a file counts for the Merkle roots and for [`SnapshotMode::EveryRecord`](super::SnapshotMode).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
+pub(crate) enum Role {
     /// It holds records.
     Record,
     /// The marker, the id map, an attachment.

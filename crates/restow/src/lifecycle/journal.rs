@@ -98,7 +98,7 @@ pub(super) struct Journal {
 /// Whether a commit in the store is unfinished, so that its files may be part old and part new. Writes nothing.
 ///
 /// A reader should then fail with [`Error::JournalPending`].
-pub fn pending_journal(store: &StoreDir) -> Result<bool> {
+pub(crate) fn pending_journal(store: &StoreDir) -> Result<bool> {
     let store = Store::open(store)?;
     Ok(store.disk.look(&State::Pending.path(&store))?.is_some())
 }

@@ -5,19 +5,11 @@ use std::path::{Path, PathBuf};
 use super::disk::{self, parent};
 use super::error::{Context, Result};
 use super::store::Store;
-use super::{Digest, StoreDir, Warning};
+use super::{Digest, Warning};
 use crate::fs::{Kind, Rename, if_present};
 
 const KEPT: &str = "kept";
 const HELD: &str = "held";
-
-/// Every file below `.restow/kept`: versions that other programs wrote as a commit replaced them, and that the user
-/// has not yet merged and deleted. Writes nothing.
-pub fn kept_files(store: &StoreDir) -> Result<Vec<PathBuf>> {
-    let store = Store::open(store)?;
-    let tree = store.disk.tree(&store.own(KEPT), |_| true)?.into_iter();
-    Ok(tree.filter(|entry| entry.kind != Kind::Folder).map(|entry| store.own(KEPT).join(entry.path)).collect())
-}
 
 /// Moves files, each with the path that it had in the store, to `.restow/kept/<run>/` for good.
 pub(super) fn keep(store: &Store, run: &str, files: Vec<(PathBuf, PathBuf)>) -> Result<Vec<Warning>> {

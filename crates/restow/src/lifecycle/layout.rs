@@ -3,11 +3,9 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::collections::hash_map::Entry;
-use std::ffi::{OsStr, OsString};
-use std::sync::Mutex;
 
 use foldhash::{HashMap, HashSet};
-use restow_engine::locked;
+use restow_engine::file_path::{self, ancestors, base_name, child};
 
 use super::error::{Error, Result};
 use super::{Files, names};
@@ -35,7 +33,8 @@ pub(super) struct Layout {
 impl Files {
     /// For a dry run: the problems that a transaction would find with changing, creating and removing these files,
     /// where a move is a removal and a creation.
-    pub fn check_changes(&self, changed: &[&str], created: &[&str], removed: &[&str]) -> Result<()> {
+    pub(crate) fn check_changes(&self, changed: &[&str], created: &[&str], removed: &[&str]) -> Result<()> {
+        self.has_own_folder()?;
         let existing = changed.iter().chain(removed).map(|path| names::check_writable(path));
         Error::all(existing.chain(created.iter().map(|path| names::check_new(path))).filter_map(Result::err))?;
         #[cfg(unix)]
@@ -46,7 +45,7 @@ impl Files {
             changed: changed.iter().chain(gone.intersection(&arriving)).copied().collect(),
             created: created.iter().copied().filter(|path| !gone.contains(path)).collect(),
             removed: gone.difference(&arriving).copied().collect(),
-            spare_folders: removed.iter().flat_map(|path| names::ancestors(path)).collect(),
+            spare_folders: removed.iter().flat_map(|path| ancestors(path)).collect(),
             ..Names::default()
         };
         Layout::plan(self, &names).map(drop)
@@ -74,7 +73,7 @@ impl Layout {
         let Self { created_folders, removed_folders } = &planner.layout;
         let touched = names.changed.iter().chain(&names.created).chain(&names.removed).copied();
         let touched = touched.chain(created_folders.iter().chain(removed_folders).map(String::as_str));
-        let parents: HashSet<&str> = touched.map(|path| names::split(path).0).collect();
+        let parents: HashSet<&str> = touched.map(file_path::parent).collect();
         if let Some(root) = files.disk.look(&files.root)? {
             for folder in parents.into_iter().filter(|folder| !created_folders.contains(*folder)) {
                 let file = files.path(folder);
@@ -125,7 +124,7 @@ impl<'a> Planner<'a> {
         }
         let entries = self.files.disk.entries(&self.files.path(folder))?.into_iter();
         let stays = |(name, _): &(String, Kind)| {
-            let path = names::join(folder, name);
+            let path = child(folder, name);
             !self.names.removed.contains(&*path) && !self.layout.removed_folders.contains(&path)
         };
         Ok(entries.map(|entry| (entry.name.to_string_lossy().into_owned(), entry.kind)).filter(stays).collect())
@@ -133,7 +132,7 @@ impl<'a> Planner<'a> {
 
     fn remove_emptied_folders(&mut self) -> Result<()> {
         let arriving = self.names.created.iter().chain(&self.names.wanted_folders);
-        let mut needed: HashSet<&str> = arriving.flat_map(|path| names::ancestors(path)).collect();
+        let mut needed: HashSet<&str> = arriving.flat_map(|path| ancestors(path)).collect();
         needed.extend(&self.names.wanted_folders);
         for folder in self.names.spare_folders.iter().rev().filter(|folder| !needed.contains(**folder)) {
             if self.files.real_folder_of(folder)? == *folder && self.survivors(folder)?.is_empty() {
@@ -145,18 +144,13 @@ impl<'a> Planner<'a> {
 
     /// Claims a name, and those of the folders above it.
     fn add(&mut self, path: &'a str, kind: Kind) -> Result<()> {
-        let folders: Vec<&str> = names::ancestors(path).collect();
         // `.restow` is created with the first thing staged, so a dry run may not find it.
-        folders
-            .into_iter()
-            .rev()
-            .filter(|folder| *folder != names::OWN_FOLDER)
-            .try_for_each(|f| self.claim(f, Kind::Folder))?;
+        ancestors(path).filter(|folder| *folder != names::OWN_FOLDER).try_for_each(|f| self.claim(f, Kind::Folder))?;
         self.claim(path, kind)
     }
 
     fn claim(&mut self, path: &'a str, kind: Kind) -> Result<()> {
-        let (folder, name) = names::split(path);
+        let (folder, name) = (file_path::parent(path), base_name(path));
         if !self.listings.contains_key(folder) {
             let mut listing = Listing::default();
             self.survivors(folder)?.into_iter().for_each(|(name, kind)| listing.add(name.into(), kind));
@@ -172,7 +166,7 @@ impl<'a> Planner<'a> {
             (Some(_), _) if kind == Kind::Folder => Err(Error::NotAFolder { file: file() }),
             (Some(_), _) => Err(Error::AlreadyExists { file: file() }),
             (None, Some((other, _))) if !self.names.may_collide => {
-                Err(Error::NameCollision { file: file(), other: self.files.path(&names::join(folder, other)) })
+                Err(Error::NameCollision { file: file(), other: self.files.path(&child(folder, other)) })
             }
             (None, _) => {
                 listing.add(name.into(), kind);
@@ -182,53 +176,5 @@ impl<'a> Planner<'a> {
                 Ok(())
             }
         }
-    }
-}
-
-/// Refuses a path that leads through a symbolic link, looking at each folder once.
-pub(super) struct RealFolders<'a> {
-    files: &'a Files,
-    checked: HashSet<&'a str>,
-}
-
-impl<'a> RealFolders<'a> {
-    pub(super) fn of(files: &'a Files) -> Self {
-        Self { files, checked: HashSet::default() }
-    }
-
-    pub(super) fn check_above(&mut self, path: &'a str) -> Result<()> {
-        for folder in names::ancestors(path).take_while(|folder| self.checked.insert(folder)) {
-            let file = self.files.path(folder);
-            if self.files.disk.look(&file)?.is_some_and(|stat| stat.kind == Kind::Link) {
-                return Err(Error::SymbolicLink { file });
-            }
-        }
-        Ok(())
-    }
-}
-
-/// Tells whether a path is spelled just so, which a file system that ignores case does not. Lists each folder once.
-pub(super) struct ExactNames<'a> {
-    files: &'a Files,
-    listings: Mutex<HashMap<String, HashSet<OsString>>>,
-}
-
-impl<'a> ExactNames<'a> {
-    pub(super) fn of(files: &'a Files) -> Self {
-        Self { files, listings: Mutex::default() }
-    }
-
-    pub(super) fn contains(&self, path: &str) -> Result<bool> {
-        let mut listings = locked(&self.listings);
-        for (folder, name) in [path].into_iter().chain(names::ancestors(path)).map(names::split) {
-            if !listings.contains_key(folder) {
-                let entries = self.files.disk.entries(&self.files.path(folder))?;
-                listings.insert(folder.into(), entries.into_iter().map(|entry| entry.name).collect());
-            }
-            if !listings.get(folder).is_some_and(|listing| listing.contains(OsStr::new(name))) {
-                return Ok(false);
-            }
-        }
-        Ok(true)
     }
 }

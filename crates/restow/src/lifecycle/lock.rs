@@ -5,10 +5,11 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use restow_engine::file_path::ancestors;
 
 use super::error::{Context, Error, Result};
 use super::store::Store;
-use super::{Options, Selection, names};
+use super::{Options, Selection};
 use crate::fs::{File, Open, if_present};
 
 const POLL: Duration = Duration::from_millis(20);
@@ -92,7 +93,7 @@ impl LockFiles {
     fn new(patterns: &[String]) -> Result<Self> {
         let folders = patterns
             .iter()
-            .flat_map(|pattern| names::ancestors(pattern).chain(pattern.ends_with("**").then_some(pattern.as_str())));
+            .flat_map(|pattern| ancestors(pattern).chain(pattern.ends_with("**").then_some(pattern.as_str())));
         Ok(Self { files: glob_set(patterns.iter().map(String::as_str))?, folders: glob_set(folders)? })
     }
 }

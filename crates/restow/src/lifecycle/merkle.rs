@@ -7,7 +7,7 @@ use super::Digest;
 /// The RFC 6962 Merkle tree hash over files, which must be sorted by the bytes of their paths.
 ///
 /// A leaf's data is the path, a zero byte and the file's SHA-256 digest.
-pub fn merkle_root<P: AsRef<str> + Sync>(files: &[(P, Digest)]) -> Digest {
+pub(crate) fn merkle_root<P: AsRef<str> + Sync>(files: &[(P, Digest)]) -> Digest {
     let leaf = |(path, digest): &(P, Digest)| Digest::of_parts(&[&[0], path.as_ref().as_bytes(), &[0], &digest.0]);
     let mut level: Vec<Digest> = files.par_iter().with_min_len(4096).map(leaf).collect();
     // Pairing from the left and lifting an odd node gives the RFC's split at the largest power of two.

@@ -2,26 +2,6 @@
 //!
 //! This layer knows files and bytes, not records or formats. Paths in a store are `/`-separated and relative to its
 //! root. `docs/durability.md` states what is guaranteed and what is assumed of the disk.
-//!
-//! ```
-//! use restow::lifecycle::{Options, Role, Rollback, RunKind, StoreDir, Transaction};
-//!
-//! # let folder = tempfile::tempdir()?;
-//! # let note = folder.path().join("note.md");
-//! std::fs::write(&note, "tags: [a]\n")?;
-//! let stores = [StoreDir::new("notes", folder.path())];
-//!
-//! let run = Transaction::begin(&stores, Options::new(RunKind::Edit, "rename tags"))?;
-//! let source = run.read(0, "note.md", Role::Record, 1 << 20)?;
-//! run.replace(&source, b"keywords: [a]\n")?;
-//! run.verify(&[])?.commit()?;
-//! assert_eq!(std::fs::read(&note)?, b"keywords: [a]\n");
-//!
-//! let (_, way_back) = Rollback::default().stage(&stores, Options::new(RunKind::Rollback, ""))?;
-//! way_back.commit()?;
-//! assert_eq!(std::fs::read(&note)?, b"tags: [a]\n");
-//! # Ok::<(), Box<dyn std::error::Error>>(())
-//! ```
 
 // Names, digests and plain reading.
 mod digest;
@@ -32,8 +12,10 @@ mod merkle;
 mod metadata;
 mod names;
 mod options;
+mod path_checks;
 mod store;
 mod walk;
+mod warning;
 
 // Up to the commit point.
 mod archive;
@@ -68,28 +50,30 @@ mod rollback;
 mod snapshot;
 mod target;
 
-pub use backups::{Backup, Pruned, Retention, list_backups, prune_backups};
-pub use commit::{Committed, StoreOutcome};
+pub use backups::{Backup, Retention};
 pub use digest::Digest;
-pub(crate) use digest::Hashing;
-pub use error::{Error, Warning};
-pub use files::Files;
-pub use history::{Run, history, last_run};
-pub use index::Role;
+pub use history::Run;
+pub use options::{Phase, RunKind};
 
-pub use journal::pending_journal;
-pub use keep::kept_files;
-pub use merkle::merkle_root;
-pub use names::{IDS, MARKER};
-pub use options::{OnProgress, Options, Phase, RunKind, SnapshotMode};
-pub use recovery::recover;
-pub use rollback::{Rollback, RollbackPreview};
-pub use stage::Place;
-pub use store::{StoreDir, Swap};
-pub use stream::{Output, Stream};
-pub use transaction::{Source, Transaction};
-pub use verify::{Change, ChangeKind, OldAndNew, Verified};
-pub use walk::{Below, Selection, Walk};
+pub(crate) use backups::{list_backups, prune_backups};
+pub(crate) use digest::Hashing;
+pub(crate) use error::Error;
+pub(crate) use files::Files;
+pub(crate) use history::{history, last_run};
+pub(crate) use index::Role;
+pub(crate) use journal::pending_journal;
+pub(crate) use merkle::merkle_root;
+pub(crate) use names::{IDS, MARKER};
+pub(crate) use options::{OnProgress, Options, SnapshotMode, ticker};
+pub(crate) use recovery::recover;
+pub(crate) use rollback::Rollback;
+pub(crate) use stage::Place;
+pub(crate) use store::{StoreDir, Swap};
+pub(crate) use stream::{Output, Stream};
+pub(crate) use transaction::{Source, Transaction};
+pub(crate) use verify::{Change, ChangeKind, OldAndNew, Verified};
+pub(crate) use walk::{Below, Selection, Walk};
+pub(crate) use warning::Warning;
 
 #[cfg(test)]
 #[cfg(unix)]

@@ -5,9 +5,9 @@ use unicode_normalization::UnicodeNormalization;
 use super::error::{Error, Result};
 
 /// The file that holds a store's version. A commit exchanges it last.
-pub const MARKER: &str = ".restow-version";
+pub(crate) const MARKER: &str = ".restow-version";
 /// The map from old to new ids: the one path inside `.restow` that a transaction may stage.
-pub const IDS: &str = ".restow/ids.jsonl";
+pub(crate) const IDS: &str = ".restow/ids.jsonl";
 
 pub(super) const OWN_FOLDER: &str = ".restow";
 /// Starts the name of the folder beside a store in which `swap: root` builds the new tree.
@@ -51,20 +51,6 @@ pub(super) fn check_new(path: &str) -> Result<()> {
 
 fn check_names(path: &str, objection: impl Fn(&str) -> Option<&'static str>) -> Result<()> {
     path.split('/').find_map(objection).map_or(Ok(()), |reason| Err(Error::ForbiddenPath { path: path.into(), reason }))
-}
-
-/// The folder, which is empty for the root, and the last name.
-pub(super) fn split(path: &str) -> (&str, &str) {
-    path.rsplit_once('/').unwrap_or(("", path))
-}
-
-pub(super) fn join(folder: &str, name: &str) -> String {
-    if folder.is_empty() { name.to_owned() } else { [folder, "/", name].concat() }
-}
-
-/// The folders above a path, innermost first, without the root.
-pub(super) fn ancestors(path: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(split(path).0), |folder| Some(split(folder).0)).take_while(|folder| !folder.is_empty())
 }
 
 /// Equal for names that a file system which ignores case and Unicode normalization takes for one.

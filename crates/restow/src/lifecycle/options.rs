@@ -34,7 +34,7 @@ impl fmt::Display for RunKind {
 
 /// What a run's snapshot holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum SnapshotMode {
+pub(crate) enum SnapshotMode {
     /// Every record read, and whatever else the commit displaces.
     EveryRecord,
     /// What the commit displaces.
@@ -61,11 +61,11 @@ pub enum Phase {
 }
 
 /// Told the phase, the files done and their total, from any thread.
-pub type OnProgress = Arc<dyn Fn(Phase, usize, usize) + Send + Sync>;
+pub(crate) type OnProgress = Arc<dyn Fn(Phase, usize, usize) + Send + Sync>;
 
 /// Settings of one run.
 #[derive(Clone)]
-pub struct Options {
+pub(crate) struct Options {
     /// The command.
     pub kind: RunKind,
     /// One line for the log.
@@ -82,7 +82,7 @@ pub struct Options {
 
 impl Options {
     /// The usual settings for a command: `migrate` archives every record, and `put` nothing.
-    pub fn new(kind: RunKind, description: impl Into<String>) -> Self {
+    pub(crate) fn new(kind: RunKind, description: impl Into<String>) -> Self {
         Self {
             kind,
             description: description.into(),
@@ -108,14 +108,19 @@ impl Options {
 
     /// Starts a phase. Call the result once for each file done.
     pub(super) fn phase(&self, phase: Phase, total: usize) -> impl Fn() + Sync + '_ {
-        let done = std::sync::atomic::AtomicUsize::new(0);
-        self.progress.iter().for_each(|report| report(phase, 0, total));
-        move || {
-            if let Some(report) = &self.progress {
-                let done = done.fetch_add(1, Ordering::Relaxed) + 1;
-                if done.is_multiple_of(256) || done == total {
-                    report(phase, done, total);
-                }
+        ticker(self.progress.as_ref(), phase, total)
+    }
+}
+
+/// Reports that a phase starts, and gives a function to call after each of its items.
+pub(crate) fn ticker(progress: Option<&OnProgress>, phase: Phase, total: usize) -> impl Fn() + Sync + '_ {
+    let done = std::sync::atomic::AtomicUsize::new(0);
+    progress.iter().for_each(|report| report(phase, 0, total));
+    move || {
+        if let Some(report) = progress {
+            let done = done.fetch_add(1, Ordering::Relaxed) + 1;
+            if done.is_multiple_of(256) || done == total {
+                report(phase, done, total);
             }
         }
     }

@@ -10,7 +10,7 @@ use restow_engine::locked;
 
 use super::error::{Error, Result};
 use super::index::{Entry, Seen};
-use super::layout::RealFolders;
+use super::path_checks::RealFolders;
 use super::verify::Part;
 use super::{ChangeKind, Files, Selection, Walk, metadata, names};
 use crate::fs::Kind;

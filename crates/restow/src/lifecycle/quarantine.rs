@@ -11,7 +11,7 @@ use crate::fs::Rename;
 impl Transaction {
     /// Writes files, each with its store and path, below `.restow/quarantine/<run>/files` in their own stores, and the
     /// report as `report.txt` beside that in the first. Gives the report's path. They outlive the transaction.
-    pub fn quarantine<'a>(
+    pub(crate) fn quarantine<'a>(
         &self,
         files: impl IntoIterator<Item = (usize, &'a str, &'a [u8])>,
         report: &str,

@@ -14,7 +14,7 @@ use crate::fs::Kind;
 /// unlike [`Transaction::begin`](super::Transaction::begin) it accepts a journal that was made in another location.
 ///
 /// There is a [`Warning::Recovered`] for each store in which a run was finished.
-pub fn recover(stores: &[StoreDir], options: &Options) -> Result<Vec<Warning>> {
+pub(crate) fn recover(stores: &[StoreDir], options: &Options) -> Result<Vec<Warning>> {
     recover_in(Store::open_all(stores)?, options)
 }
 

@@ -12,12 +12,13 @@ use super::restore::Restore;
 use super::store::Store;
 use super::target::{self, Target};
 use super::verify::OldAndNew;
-use super::{Change, ChangeKind, Options, Run, RunKind, Selection, SnapshotMode, StoreDir};
-use super::{Transaction, Verified, Warning};
+use super::{
+    Change, ChangeKind, Options, Run, RunKind, Selection, SnapshotMode, StoreDir, Transaction, Verified, Warning,
+};
 
 /// What to roll back.
 #[derive(Clone, Default)]
-pub struct Rollback {
+pub(crate) struct Rollback {
     /// A snapshot's id or path. Without it, the latest run that has not been undone.
     pub snapshot: Option<String>,
     /// Go ahead even if that discards later work or mixes versions.
@@ -28,7 +29,7 @@ pub struct Rollback {
 }
 
 /// What a rollback would do.
-pub struct RollbackPreview {
+pub(crate) struct RollbackPreview {
     stores: Vec<Restore>,
     warnings: Vec<Warning>,
 }
@@ -37,7 +38,7 @@ impl Rollback {
     /// Locks the stores, checks the snapshots, and stages the way back. Gives the run that it undoes, once for each
     /// store concerned, and the transaction to commit. `options.kind` and `options.snapshot` are ignored, and an
     /// empty description is filled in.
-    pub fn stage(&self, stores: &[StoreDir], options: Options) -> Result<(Vec<Run>, Verified)> {
+    pub(crate) fn stage(&self, stores: &[StoreDir], options: Options) -> Result<(Vec<Run>, Verified)> {
         self.stage_in(Store::open_all(stores)?, options)
     }
 
@@ -59,7 +60,7 @@ impl Rollback {
     }
 
     /// Makes the same checks without writing anything, not even a lock.
-    pub fn preview(&self, stores: &[StoreDir]) -> Result<RollbackPreview> {
+    pub(crate) fn preview(&self, stores: &[StoreDir]) -> Result<RollbackPreview> {
         let stores = Store::open_all(stores)?;
         for store in &stores {
             if store.disk.look(&State::Pending.path(store))?.is_some() {
@@ -106,17 +107,17 @@ impl Rollback {
 
 impl RollbackPreview {
     /// The run to undo, once for each store concerned.
-    pub fn runs(&self) -> impl Iterator<Item = &Run> {
+    pub(crate) fn runs(&self) -> impl Iterator<Item = &Run> {
         self.stores.iter().map(|restore| &restore.target.snapshot.header.run)
     }
 
     /// What `force` would let pass.
-    pub fn warnings(&self) -> &[Warning] {
+    pub(crate) fn warnings(&self) -> &[Warning] {
         &self.warnings
     }
 
     /// Like [`Verified::changes`].
-    pub fn changes(&self) -> impl Iterator<Item = Change> + '_ {
+    pub(crate) fn changes(&self) -> impl Iterator<Item = Change> + '_ {
         self.stores.iter().flat_map(|restore| {
             let store = restore.target.position;
             restore.files.iter().filter_map(move |file| {
@@ -126,7 +127,7 @@ impl RollbackPreview {
     }
 
     /// Like [`Verified::contents`].
-    pub fn contents(&self, change: &Change, limit: u64) -> Result<OldAndNew> {
+    pub(crate) fn contents(&self, change: &Change, limit: u64) -> Result<OldAndNew> {
         let restore = self.stores.iter().find(|restore| restore.target.position == change.store);
         let restore = restore.ok_or(Error::NoSuchStore(change.store))?;
         let Some(file) = restore.find(&change.path) else { return Ok((None, None)) };

@@ -13,11 +13,11 @@ use super::workspace::Workspace;
 use super::{Digest, Source, Transaction, names};
 
 /// A store's position, and a path in it.
-pub type Place<'a> = (usize, &'a str);
+pub(crate) type Place<'a> = (usize, &'a str);
 
 impl Transaction {
     /// Replaces a file whose bytes are at hand, so that it is not read again. Equal bytes stage nothing.
-    pub fn replace(&self, source: &Source<'_>, bytes: &[u8]) -> Result<()> {
+    pub(crate) fn replace(&self, source: &Source<'_>, bytes: &[u8]) -> Result<()> {
         if source.bytes() == bytes {
             return Ok(());
         }
@@ -27,7 +27,7 @@ impl Transaction {
     }
 
     /// Replaces a file whose bytes are no longer at hand. Equal bytes stage nothing.
-    pub fn replace_path(&self, store: usize, path: &str, bytes: &[u8]) -> Result<()> {
+    pub(crate) fn replace_path(&self, store: usize, path: &str, bytes: &[u8]) -> Result<()> {
         if self.all_or_nothing(|| self.workspace(store)?.seen(path))?.content.digest == Digest::of(bytes) {
             return Ok(());
         }
@@ -54,7 +54,14 @@ impl Transaction {
     ///
     /// It gets the mode, owner and attributes of the file `like`. If the run also removes that file, the two calls
     /// are a move, as far as folders are concerned: see [`Transaction::move_file`].
-    pub fn create(&self, store: usize, path: &str, role: Role, bytes: &[u8], like: Option<Place<'_>>) -> Result<()> {
+    pub(crate) fn create(
+        &self,
+        store: usize,
+        path: &str,
+        role: Role,
+        bytes: &[u8],
+        like: Option<Place<'_>>,
+    ) -> Result<()> {
         self.create_with((store, path), role, like, |workspace, model| workspace.write_bytes(path, model, bytes))
     }
 
@@ -84,14 +91,14 @@ impl Transaction {
     }
 
     /// Removes a file. Its folder stays.
-    pub fn remove(&self, store: usize, path: &str) -> Result<()> {
+    pub(crate) fn remove(&self, store: usize, path: &str) -> Result<()> {
         self.all_or_nothing(|| self.workspace(store)?.displace(path, None).map(drop))
     }
 
     /// Moves a file with its bytes and time unchanged, without holding it in memory. `role` is the one it has afterwards.
     ///
     /// Folders that moves leave empty go away, and a new folder takes after the one that it stands for.
-    pub fn move_file(&self, from: Place<'_>, to: Place<'_>, role: Role) -> Result<()> {
+    pub(crate) fn move_file(&self, from: Place<'_>, to: Place<'_>, role: Role) -> Result<()> {
         if from == to {
             return Ok(());
         }
@@ -112,7 +119,7 @@ impl Transaction {
     }
 
     /// Makes sure of a folder even if no file goes into it. If it is new, it takes after the folder `like`.
-    pub fn create_folder(&self, store: usize, path: &str, like: Option<Place<'_>>) -> Result<()> {
+    pub(crate) fn create_folder(&self, store: usize, path: &str, like: Option<Place<'_>>) -> Result<()> {
         self.all_or_nothing(|| {
             let read = |(store, path): Place<'_>| {
                 let store = &self.workspace(store)?.store;
@@ -125,7 +132,7 @@ impl Transaction {
     }
 
     /// Removes a folder, if the run leaves nothing in it.
-    pub fn remove_folder(&self, store: usize, path: &str) -> Result<()> {
+    pub(crate) fn remove_folder(&self, store: usize, path: &str) -> Result<()> {
         self.all_or_nothing(|| {
             names::check_writable(path)?;
             locked(&self.workspace(store)?.notes).old_folders.push(path.into());

@@ -13,7 +13,7 @@ use crate::fs::{Attribute, File, Kind, Open};
 /// How a commit puts new files in place.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Swap {
+pub(crate) enum Swap {
     /// Exchange each changed file, and leave folders alone.
     #[default]
     Files,
@@ -23,7 +23,7 @@ pub enum Swap {
 
 /// Where a store is and how to write to it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct StoreDir {
+pub(crate) struct StoreDir {
     /// Names the store in snapshots, in messages and to verifiers.
     pub name: String,
     /// The folder. If it is missing the store is empty, and it is created when something is written to it.
@@ -38,7 +38,7 @@ pub struct StoreDir {
 
 impl StoreDir {
     /// A store with the default settings.
-    pub fn new(name: impl Into<String>, root: impl Into<PathBuf>) -> Self {
+    pub(crate) fn new(name: impl Into<String>, root: impl Into<PathBuf>) -> Self {
         Self { name: name.into(), root: root.into(), ..Self::default() }
     }
 }
@@ -53,6 +53,23 @@ pub(super) struct Store {
     pub(super) swap: Swap,
     pub(super) backups: PathBuf,
     pub(super) locks: Vec<String>,
+}
+
+impl Files {
+    pub(super) fn own_folder(&self) -> PathBuf {
+        self.root.join(names::OWN_FOLDER)
+    }
+
+    /// Whether `.restow` exists. It must be a real folder.
+    pub(super) fn has_own_folder(&self) -> Result<bool> {
+        let file = self.own_folder();
+        match self.disk.look(&file)?.map(|stat| stat.kind) {
+            None => Ok(false),
+            Some(Kind::Folder) => Ok(true),
+            Some(Kind::Link) => Err(Error::SymbolicLink { file }),
+            Some(_) => Err(Error::NotAFolder { file }),
+        }
+    }
 }
 
 impl std::ops::Deref for Store {
@@ -79,10 +96,6 @@ impl Store {
             None => files.root.join(names::OWN_FOLDER).join("backups"),
         };
         Ok(Self { files, name: dir.name.clone(), swap: dir.swap, backups, locks: dir.locks.clone() })
-    }
-
-    pub(super) fn own_folder(&self) -> PathBuf {
-        self.root.join(names::OWN_FOLDER)
     }
 
     pub(super) fn own(&self, name: &str) -> PathBuf {
@@ -117,17 +130,6 @@ impl Store {
     /// The root as journals and snapshots record it.
     pub(super) fn location(&self) -> String {
         self.root.to_string_lossy().into_owned()
-    }
-
-    /// Whether `.restow` exists. It must be a real folder.
-    pub(super) fn has_own_folder(&self) -> Result<bool> {
-        let file = self.own_folder();
-        match self.disk.look(&file)?.map(|stat| stat.kind) {
-            None => Ok(false),
-            Some(Kind::Folder) => Ok(true),
-            Some(Kind::Link) => Err(Error::SymbolicLink { file }),
-            Some(_) => Err(Error::NotAFolder { file }),
-        }
     }
 
     /// Makes sure that git ignores `.restow`.

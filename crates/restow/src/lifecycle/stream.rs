@@ -28,7 +28,7 @@ const STRETCH: usize = 16;
 /// A file being read in a transaction. A read that fails carries the [`Error`] inside its [`io::Error`].
 ///
 /// It counts as read once it has given its last byte. Open only one stream for a file at a time.
-pub struct Stream<'t> {
+pub(crate) struct Stream<'t> {
     transaction: &'t Transaction,
     reading: Arc<Reading>,
     store: usize,
@@ -51,7 +51,7 @@ struct Reading {
 
 /// A staged file being written. It has no effect unless it is given to [`Stream::replace`] or
 /// [`Transaction::create_from`].
-pub struct Output<'t> {
+pub(crate) struct Output<'t> {
     workspace: &'t Workspace,
     path: String,
     slot: usize,
@@ -64,7 +64,7 @@ type Writer = (SyncSender<Vec<u8>>, JoinHandle<io::Result<((Digest, u64), Vec<Mi
 
 impl Transaction {
     /// Reads a file of any size in bounded memory. Otherwise like [`Transaction::read`].
-    pub fn stream(&self, store: usize, path: &str, role: Role) -> Result<Stream<'_>> {
+    pub(crate) fn stream(&self, store: usize, path: &str, role: Role) -> Result<Stream<'_>> {
         let (workspace, opened_at) = (self.workspace(store)?.clone(), SystemTime::now());
         let full = workspace.store.checked(path)?;
         let (file, stat) = workspace.store.disk.open_existing(&full)?;
@@ -84,14 +84,14 @@ impl Transaction {
     }
 
     /// Starts a file of any size for [`Transaction::create_from`] to create at this path.
-    pub fn output(&self, store: usize, path: &str) -> Result<Output<'_>> {
+    pub(crate) fn output(&self, store: usize, path: &str) -> Result<Output<'_>> {
         let workspace = self.workspace(store)?;
         let (slot, file) = workspace.create_slot(path, 0o600)?;
         Ok(Output { workspace, path: path.into(), slot, file: file.into(), chunk: Vec::new(), writer: None })
     }
 
     /// Like [`Transaction::create`], with the store, path and bytes of `output`.
-    pub fn create_from(&self, output: Output<'_>, role: Role, like: Option<Place<'_>>) -> Result<()> {
+    pub(crate) fn create_from(&self, output: Output<'_>, role: Role, like: Option<Place<'_>>) -> Result<()> {
         let is_its_store = |workspace: &Arc<Workspace>| std::ptr::eq(&**workspace, output.workspace);
         let store = self.workspaces.iter().position(is_its_store).unwrap_or(usize::MAX);
         self.create_with((store, &output.path.clone()), role, like, |workspace, model| {
@@ -156,7 +156,7 @@ impl Reading {
 impl<'t> Stream<'t> {
     /// Starts the replacement with the first `unchanged` bytes of the file. Call it at the first change, so that
     /// a file with none costs no write.
-    pub fn rewrite(&self, unchanged: u64) -> Result<Output<'t>> {
+    pub(crate) fn rewrite(&self, unchanged: u64) -> Result<Output<'t>> {
         let Reading { workspace, path, should_archive, .. } = &*self.reading;
         should_archive.store(workspace.options.snapshot != SnapshotMode::None, Ordering::Relaxed);
         let mut output = self.transaction.output(self.store, path)?;
@@ -168,14 +168,14 @@ impl<'t> Stream<'t> {
     }
 
     /// Reads what is left, and gives the file's digest.
-    pub fn finish(mut self) -> Result<Digest> {
+    pub(crate) fn finish(mut self) -> Result<Digest> {
         let full = self.reading.workspace.store.path(&self.reading.path);
         io::copy(&mut self, &mut io::sink()).cannot("read", &full)?;
         self.digest.ok_or(Error::Incomplete)
     }
 
     /// Reads what is left, and replaces the file with `output`. Equal bytes stage nothing.
-    pub fn replace(self, mut output: Output<'t>) -> Result<()> {
+    pub(crate) fn replace(self, mut output: Output<'t>) -> Result<()> {
         let (transaction, store, path) = (self.transaction, self.store, self.reading.path.clone());
         let (old, written) = transaction.all_or_nothing(|| Ok((self.finish()?, output.close()?)))?;
         if old == written.0 {

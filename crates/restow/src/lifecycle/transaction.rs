@@ -20,7 +20,7 @@ use super::{Digest, Options, Selection, StoreDir, Walk, Warning, disk, history, 
 /// Reading and staging take `&self` and are meant for many threads at once. Reads always give the store as it is, never
 /// what has been staged. Nothing in a store changes before [`Verified::commit`](super::Verified::commit), and dropping
 /// the transaction removes every trace of it.
-pub struct Transaction {
+pub(crate) struct Transaction {
     pub(super) workspaces: Vec<Arc<Workspace>>,
     pub(super) options: Arc<Options>,
     pub(super) id: String,
@@ -31,7 +31,7 @@ pub struct Transaction {
 }
 
 /// A file that a transaction has read.
-pub struct Source<'p> {
+pub(crate) struct Source<'p> {
     pub(super) store: usize,
     pub(super) path: &'p str,
     pub(super) contents: Contents,
@@ -39,19 +39,19 @@ pub struct Source<'p> {
 
 impl Source<'_> {
     /// The whole file.
-    pub fn bytes(&self) -> &[u8] {
+    pub(crate) fn bytes(&self) -> &[u8] {
         &self.contents.bytes
     }
 
     /// The whole file, for a caller that will not pass this to [`Transaction::replace`].
-    pub fn into_bytes(self) -> Vec<u8> {
+    pub(crate) fn into_bytes(self) -> Vec<u8> {
         self.contents.bytes
     }
 }
 
 impl Transaction {
     /// Locks the stores, finishes or discards any interrupted run, and clears what it left.
-    pub fn begin(stores: &[StoreDir], options: Options) -> Result<Self> {
+    pub(crate) fn begin(stores: &[StoreDir], options: Options) -> Result<Self> {
         Self::begin_in(Store::open_all(stores)?, options)
     }
 
@@ -78,19 +78,19 @@ impl Transaction {
 
     /// Takes the warnings so far, such as those of a recovery, which should be shown even if the run then fails.
     /// Those not taken come with the commit.
-    pub fn take_warnings(&self) -> Vec<Warning> {
+    pub(crate) fn take_warnings(&self) -> Vec<Warning> {
         std::mem::take(&mut locked(&self.warnings))
     }
 
     /// Sets the versions for the log and for the snapshot's name, which has `v0` if there is none.
-    pub fn set_versions(&self, store: usize, before: Option<String>, after: Option<String>) -> Result<()> {
+    pub(crate) fn set_versions(&self, store: usize, before: Option<String>, after: Option<String>) -> Result<()> {
         let mut notes = locked(&self.workspace(store)?.notes);
         (notes.version_before, notes.version_after) = (before, after);
         Ok(())
     }
 
     /// Walks a store. A selected file that appears between now and the commit aborts the commit.
-    pub fn scan(&self, store: usize, selection: Arc<dyn Selection>) -> Result<Walk> {
+    pub(crate) fn scan(&self, store: usize, selection: Arc<dyn Selection>) -> Result<Walk> {
         let workspace = self.workspace(store)?;
         let walk = workspace.store.walk(&*selection)?;
         workspace.index.adopt(&walk.files);
@@ -99,7 +99,7 @@ impl Transaction {
     }
 
     /// Reads a whole file, unless it has more than `limit` bytes. Any change to it from now on aborts the commit.
-    pub fn read<'p>(&self, store: usize, path: &'p str, role: Role, limit: u64) -> Result<Source<'p>> {
+    pub(crate) fn read<'p>(&self, store: usize, path: &'p str, role: Role, limit: u64) -> Result<Source<'p>> {
         match self.read_if_present(store, path, role, limit)? {
             Some(source) => Ok(source),
             None => Err(disk::missing(&self.workspace(store)?.store.path(path))),
@@ -107,7 +107,7 @@ impl Transaction {
     }
 
     /// Like [`Transaction::read`], for a file that need not exist.
-    pub fn read_if_present<'p>(
+    pub(crate) fn read_if_present<'p>(
         &self,
         store: usize,
         path: &'p str,

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
+use restow_engine::file_path::{self, ancestors, base_name};
 use restow_engine::locked;
 
 use super::disk::while_waiting;
@@ -17,7 +18,7 @@ use super::workspace::Workspace;
 use super::{Phase, RunKind, Transaction, Warning, disk, names, verifier};
 
 /// A transaction whose staged files have been read back and whose names are all free. Dropping it changes nothing.
-pub struct Verified {
+pub(crate) struct Verified {
     pub(super) transaction: Transaction,
     pub(super) parts: Vec<Part>,
 }
@@ -34,7 +35,7 @@ pub(super) struct Part {
 
 /// One file's change.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Change {
+pub(crate) struct Change {
     /// The store's position.
     pub store: usize,
     /// The path in the store.
@@ -47,7 +48,7 @@ pub struct Change {
 
 /// What happens at a path. A move is a removal and a creation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ChangeKind {
+pub(crate) enum ChangeKind {
     /// There was no file.
     Created,
     /// Another file takes its place.
@@ -57,7 +58,7 @@ pub enum ChangeKind {
 }
 
 /// A path's bytes before and after a change; `None` where there is no file.
-pub type OldAndNew = (Option<Vec<u8>>, Option<Vec<u8>>);
+pub(crate) type OldAndNew = (Option<Vec<u8>>, Option<Vec<u8>>);
 
 impl ChangeKind {
     pub(super) fn of(has_old: bool, has_new: bool) -> Option<Self> {
@@ -94,7 +95,7 @@ impl Transaction {
     /// copy of the stores as they would be, unless nothing is staged. Fails with all the problems found.
     ///
     /// A command starts in the first store's copy, and finds each copy in `RESTOW_STORE_<NAME>`.
-    pub fn verify(self, verify_with: &[String]) -> Result<Verified> {
+    pub(crate) fn verify(self, verify_with: &[String]) -> Result<Verified> {
         self.options.check_cancelled()?;
         if self.has_failed.load(Ordering::Relaxed) {
             return Err(Error::Incomplete);
@@ -131,7 +132,7 @@ fn plan_layout(part: &Part, store: usize, parts: &[Part]) -> Result<Layout> {
     let workspace = &part.workspace;
     let notes = locked(&workspace.notes);
     let moved_out = parts.iter().flat_map(|other| other.moves(parts)).filter(|(_, origin)| origin.0 == store);
-    let mut spare_folders: BTreeSet<&str> = moved_out.flat_map(|(_, origin)| names::ancestors(origin.1)).collect();
+    let mut spare_folders: BTreeSet<&str> = moved_out.flat_map(|(_, origin)| ancestors(origin.1)).collect();
     spare_folders.extend(notes.old_folders.iter().map(String::as_str));
     let mut names = Names {
         wanted_folders: notes.new_folders.keys().map(String::as_str).collect(),
@@ -156,11 +157,9 @@ fn stage_folders(part: &Part, layout: &Layout, parts: &[Part], layouts: &[Layout
     let (workspace, store) = (&part.workspace, &part.workspace.store);
     let mut stands_for = HashMap::default();
     for (path, (from_store, origin)) in part.moves(parts) {
-        for (new, old) in names::ancestors(path).zip(names::ancestors(origin)) {
+        for (new, old) in ancestors(path).rev().zip(ancestors(origin).rev()) {
             let goes_away = layouts.get(from_store).is_some_and(|layout| layout.removed_folders.contains(old));
-            if let Some(from) =
-                parts.get(from_store).filter(|_| goes_away || names::split(new).1 == names::split(old).1)
-            {
+            if let Some(from) = parts.get(from_store).filter(|_| goes_away || base_name(new) == base_name(old)) {
                 stands_for.entry(new).or_insert_with(|| from.workspace.store.path(old));
             }
         }
@@ -169,7 +168,7 @@ fn stage_folders(part: &Part, layout: &Layout, parts: &[Part], layouts: &[Layout
     let mut created = Vec::new();
     for path in &layout.created_folders {
         let asked = locked(&workspace.notes).new_folders.remove(path).flatten();
-        let model = match (asked, stands_for.get(path.as_str()), staged.get(names::split(path).0)) {
+        let model = match (asked, stands_for.get(path.as_str()), staged.get(file_path::parent(path))) {
             (Some(model), _, _) => model,
             (None, Some(old), _) => Model::Like(Metadata::read(&store.disk, old)?),
             (None, None, Some(parent)) => Model::NewIn(parent.clone()),
@@ -192,12 +191,12 @@ fn stage_folders(part: &Part, layout: &Layout, parts: &[Part], layouts: &[Layout
 
 impl Verified {
     /// Whether the commit would do nothing.
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         !self.parts.iter().any(Part::is_changed)
     }
 
     /// How many of the stores' files change, where one that goes and one that stems from it are one that moves.
-    pub fn count_files(&self) -> usize {
+    pub(crate) fn count_files(&self) -> usize {
         let (mut count, mut moved) = (0, foldhash::HashSet::default());
         for (_, entry, kind) in self.parts.iter().flat_map(Part::changes).filter(|(path, ..)| *path != names::IDS) {
             let origin =
@@ -210,7 +209,7 @@ impl Verified {
     }
 
     /// The files that the commit will change, by store and then by path.
-    pub fn changes(&self) -> impl Iterator<Item = Change> + '_ {
+    pub(crate) fn changes(&self) -> impl Iterator<Item = Change> + '_ {
         self.parts.iter().enumerate().flat_map(|(store, part)| {
             part.changes().map(move |(path, entry, kind)| {
                 let origin = entry.staged.as_ref().and_then(|staged| staged.origin.as_ref());
@@ -225,7 +224,7 @@ impl Verified {
     }
 
     /// The bytes on either side of a change, unless one side has more than `limit`.
-    pub fn contents(&self, change: &Change, limit: u64) -> Result<OldAndNew> {
+    pub(crate) fn contents(&self, change: &Change, limit: u64) -> Result<OldAndNew> {
         let Part { workspace, entries, .. } = self.parts.get(change.store).ok_or(Error::NoSuchStore(change.store))?;
         let Some(entry) = index::find(entries, &change.path) else { return Ok((None, None)) };
         let file = workspace.store.path(&change.path);
@@ -243,7 +242,7 @@ impl Verified {
     }
 
     /// Takes the warnings so far, to show them before asking. Those not taken come with the commit.
-    pub fn take_warnings(&self) -> Vec<Warning> {
+    pub(crate) fn take_warnings(&self) -> Vec<Warning> {
         self.transaction.take_warnings()
     }
 

@@ -4,14 +4,14 @@ use std::path::PathBuf;
 
 use rayon::prelude::*;
 use restow_document::Text;
-use restow_engine::globs::is_within;
+use restow_engine::file_path::{child, is_within};
 
 use super::error::{Error, Result};
 use super::{Files, names};
 use crate::fs::Kind;
 
 /// Which part of a store to walk. Paths are store-relative and `/`-separated.
-pub trait Selection: Send + Sync {
+pub(crate) trait Selection: Send + Sync {
     /// Whether anything below this folder could be selected. The root is always entered.
     fn enters(&self, folder: &str) -> bool;
     /// Whether this file is wanted.
@@ -20,7 +20,7 @@ pub trait Selection: Send + Sync {
 
 /// What a walk found. Each list is sorted by bytes.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Walk {
+pub(crate) struct Walk {
     /// The selected regular files.
     pub files: Vec<Text>,
     /// The folders entered, without the root.
@@ -30,7 +30,7 @@ pub struct Walk {
 }
 
 /// A file, or everything in a folder, hidden or not. The empty path is the whole store.
-pub struct Below(pub String);
+pub(crate) struct Below(pub String);
 
 impl Selection for Below {
     fn enters(&self, folder: &str) -> bool {
@@ -60,7 +60,7 @@ impl Files {
     /// Lists the selected files, never entering restow's own folders.
     ///
     /// Fails with every folder that cannot be listed and every selected name that is not UTF-8.
-    pub fn walk(&self, selection: &dyn Selection) -> Result<Walk> {
+    pub(crate) fn walk(&self, selection: &dyn Selection) -> Result<Walk> {
         if self.disk.look(&self.root)?.is_some_and(|root| root.kind != Kind::Folder) {
             return Err(Error::NotAFolder { file: self.root.clone() });
         }
@@ -94,7 +94,7 @@ impl Files {
             if names::is_own(&last) {
                 continue;
             }
-            let name = names::join(&folder.name, &last);
+            let name = child(&folder.name, &last);
             let is_utf8 = folder.is_utf8 && entry.name.to_str().is_some();
             let path = || folder.path.join(&entry.name);
             let leads_to_folder = || {

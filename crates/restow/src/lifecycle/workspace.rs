@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::SystemTime;
 
 use foldhash::HashMap;
+use restow_engine::file_path::{self};
 use restow_engine::locked;
 
 use super::archive::Archive;
@@ -247,7 +248,7 @@ impl Workspace {
         if path == names::IDS {
             return Ok(Model::PrivateIn(Metadata::read(&self.store.disk, &self.store.root)?));
         }
-        let folder = names::split(path).0;
+        let folder = file_path::parent(path);
         if let Some(known) = locked(&self.notes).folder_metadata.get(folder) {
             return Ok(Model::NewIn(known.clone()));
         }

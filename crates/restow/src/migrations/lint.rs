@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use restow_document::decode;
 use restow_engine::diagnostic::{refuse, suggest};
 use restow_engine::diff::ChangeSet;
-use restow_engine::globs::split_folder;
+use restow_engine::file_path::base_name;
+use restow_engine::plan::Plan;
 use restow_engine::run::{KeptIds, Run, StoreState, Task, Texts, in_memory};
 use restow_engine::schema::Schema;
 use restow_engine::signing::Keyring;
@@ -74,6 +75,7 @@ impl Migrations {
     pub fn lint(&self, signing_keys: &[PathBuf]) -> Result<Lint> {
         let (reader, config, chain) = (self.reader()?, self.config()?, &self.compiled()?.chain);
         let mut errors = misnamed(&config, chain, &reader);
+        errors.extend(overlooked(chain, &reader)?);
         errors.extend(chain.check(0..chain.latest()).err().into_iter().flatten());
         refuse(errors)?;
         let fixtures = Fixtures::read(reader, &config, chain, crate::keystore::load(signing_keys)?)?;
@@ -119,6 +121,21 @@ fn misnamed(config: &ConfigFile, chain: &Chain, reader: &Reader<'_>) -> Vec<Diag
     problems.map(|problem| problem.at(Location::file(&reader.config_name()))).collect()
 }
 
+/// The migrations in subfolders, which never run, that lead past the latest version.
+fn overlooked(chain: &Chain, reader: &Reader<'_>) -> Result<Vec<Diagnostic>> {
+    let nested = reader.tree("migrations")?.into_iter().filter(|(path, _)| path.contains('/'));
+    let problems = nested.filter_map(|(path, _)| {
+        let file = reader.definition(&format!("migrations/{path}")).ok()?;
+        let (_, to) = Plan::versions(&file).ok().filter(|(_, to)| Some(to) > chain.versions().last())?;
+        let problem = Diagnostic::new(
+            "invalid-version",
+            format!("the migration to {to} is in a subfolder, and would be ignored"),
+        );
+        Some(file.blame(None, problem.with_hint("move it directly into migrations/")))
+    });
+    Ok(problems.collect())
+}
+
 /// Small stores at some versions: `fixtures/VERSION/`, with a folder for each store if there are several.
 struct Fixtures<'f> {
     reader: Reader<'f>,
@@ -152,7 +169,7 @@ impl<'f> Fixtures<'f> {
             let (_, files) = by_position
                 .entry(chain.position(&version).map_err(here)?)
                 .or_insert_with(|| (folder.into(), Texts::new()));
-            if INCIDENTAL.contains(&split_folder(file).1) {
+            if INCIDENTAL.contains(&base_name(file)) {
                 continue;
             }
             let in_store = |(at, store): (usize, &StoreState)| {

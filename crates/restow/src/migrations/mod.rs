@@ -15,7 +15,7 @@ use restow_document::{Value, from_value, to_value};
 use restow_engine::definition::Definition;
 use restow_engine::diagnostic::all;
 use restow_engine::expr::Functions;
-use restow_engine::globs::{split_extension, split_folder};
+use restow_engine::file_path::{base_name, split_extension};
 use restow_engine::{Chain, Checked, Diagnostic, Location, Version};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -194,7 +194,7 @@ impl fmt::Debug for Migrations {
 fn schema_files(reader: &Reader<'_>) -> Checked<Vec<(Version, Definition)>> {
     // Beside the versions there may be shapes that they include.
     let schemas = reader.definitions("schemas")?.into_iter().filter_map(|path| {
-        let version: Version = split_extension(split_folder(&path).1).0.trim_start_matches('v').parse().ok()?;
+        let version: Version = split_extension(base_name(&path)).0.trim_start_matches('v').parse().ok()?;
         Some(reader.definition(&path).map(|file| (version, file)))
     });
     all(schemas)
@@ -207,7 +207,7 @@ fn compile(source: &Source, functions: &Functions) -> Checked<Compiled> {
     let migrations = all(reader.definitions("migrations")?.iter().map(|path| reader.definition(path)))?;
     let chain = Chain::compile(&schemas, &migrations, functions, &reader)?;
 
-    let is_unread = |path: &&String| split_folder(path).1.starts_with(char::is_numeric) && !reader.has_read(path);
+    let is_unread = |path: &&String| base_name(path).starts_with(char::is_numeric) && !reader.has_read(path);
     if let Some(path) = reader.definitions("schemas")?.iter().find(is_unread) {
         let problem =
             Diagnostic::new("invalid-version", "a schema's name is its version alone, and this file would be ignored");

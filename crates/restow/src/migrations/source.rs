@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use restow_document::{Format, MAX_DOCUMENT_BYTES, Text, decode};
 use restow_engine::definition::{Definition, Includes};
-use restow_engine::globs::split_folder;
+use restow_engine::file_path::{base_name, split_folder};
 use restow_engine::{Diagnostic, Location};
 
 use super::{CONFIG, ConfigFile};
@@ -105,7 +105,7 @@ impl<'s> Reader<'s> {
         };
         let is_definition =
             |path: &String| matches!(Format::of_path(path), Some(Format::Yaml | Format::Json | Format::Jsonc));
-        paths.retain(|path| is_definition(path) && !split_folder(path).1.starts_with('.'));
+        paths.retain(|path| is_definition(path) && !base_name(path).starts_with('.'));
         if let Source::Folder { draft: Some((path, _)), .. } = self.source {
             paths.extend(path.starts_with(folder).then(|| path.clone()));
         }

@@ -5,7 +5,7 @@ use std::path::Path;
 use foldhash::{HashMap, HashSet};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use rayon::prelude::*;
-use restow_engine::globs::split_folder;
+use restow_engine::file_path::split_folder;
 
 /// Enough to be worth reading the rules again.
 const FILES_PER_THREAD: usize = 16_384;

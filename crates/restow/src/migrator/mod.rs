@@ -1,6 +1,7 @@
 //! Everything that changes a store in bulk, and what goes with it: status, history, backups and recovery.
 
 mod arguments;
+mod dry_run;
 mod edit;
 mod history;
 mod ids;

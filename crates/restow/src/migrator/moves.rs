@@ -7,7 +7,7 @@ use std::sync::Arc;
 use restow_document::{Format, Text};
 use restow_engine::Diagnostic;
 use restow_engine::expr::Expr;
-use restow_engine::globs::{ancestors, is_within, split_folder};
+use restow_engine::file_path::{ancestors, base_name, is_within, split_folder};
 use restow_engine::run::{Run, Task};
 use restow_engine::schema::Schema;
 
@@ -45,7 +45,7 @@ impl Migrator<'_> {
             let ends_as_folder = destination.to_string_lossy().ends_with(std::path::is_separator);
             let goes_inside = is_folder || paths.len() > 1 || (ends_as_folder && !arguments[0].path.is_dir());
             let new_path = |from: &str| match goes_inside {
-                true => format!("{to}/{}", split_folder(from).1).trim_start_matches('/').to_owned(),
+                true => format!("{to}/{}", base_name(from)).trim_start_matches('/').to_owned(),
                 false => to.clone(),
             };
             let pairs: Vec<(&str, String)> = paths.iter().map(|from| (from.as_str(), new_path(from))).collect();
@@ -140,7 +140,7 @@ impl Session<'_> {
                 format!("`{link}` is a symbolic link, which restow does not move; move it first"),
             );
         }
-        if let Some(file) = walk.files.iter().find(|file| SIGNPOSTS.contains(&split_folder(file).1)) {
+        if let Some(file) = walk.files.iter().find(|file| SIGNPOSTS.contains(&base_name(file))) {
             return refuse(
                 "invalid-move",
                 file,

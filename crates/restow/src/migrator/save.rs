@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use restow_document::{Map, Text, Value};
 use restow_engine::Diagnostic;
-use restow_engine::globs::is_within;
+use restow_engine::file_path::is_within;
 use restow_engine::path::{Path, scalar_text};
 use restow_engine::plan::VERBS;
 

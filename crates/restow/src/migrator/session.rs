@@ -8,12 +8,13 @@ use restow_engine::run::{FileRef, Run, Spooled, StoreState};
 use restow_engine::signing::Keyring;
 use restow_engine::{Chain, Diagnostic, Record, locked};
 
+use super::dry_run::checked;
 use super::proposal::{Contents, LARGEST_SHOWN};
 use super::{FileChange, Migrator, Proposal, Report, StoreReport};
-use crate::error::{self, Error, Result, cannot};
-use crate::lifecycle::{self, MARKER, Options, Transaction, Verified};
+use crate::error::{self, Error, Result};
+use crate::lifecycle::{MARKER, Options, Phase, Transaction, Verified, ticker};
 use crate::marker::{self, LARGEST_MARKER, Marker};
-use crate::pipeline::{self, Access, Draft, Locked, Pipeline, Plain, Spool};
+use crate::pipeline::{self, Access, Locked, Pipeline, Plain, Spool};
 use crate::stores::{Located, open_dirs, place_all};
 
 /// What a command works with.
@@ -59,10 +60,11 @@ impl Session<'_> {
         listings: &[Vec<Text>],
         visit: Option<&(dyn Fn(&Record<'_>) + Sync)>,
     ) -> Result<()> {
+        let tick = ticker(self.migrator.progress.as_ref(), Phase::Reading, listings.iter().map(Vec::len).sum());
         let mut host = Pipeline::new(self.access, self.spool);
         host.visit = visit;
         host.cancel = Some(&self.migrator.cancel);
-        host.progress = self.migrator.progress.as_ref().map(|report| (report, listings.iter().map(Vec::len).sum()));
+        host.tick = &tick;
         let executed = run.execute(&host, listings);
         self.rejected = std::mem::take(&mut locked(&host.rejected));
         let outcome = executed.map_err(|failure| {
@@ -175,11 +177,7 @@ impl Migrator<'_> {
         };
         let resumed = Instant::now();
         let committed = verified.commit().map_err(|error| Error::from(error).with_warnings(report.warnings.clone()))?;
-        report
-            .stores
-            .iter_mut()
-            .zip(&committed.stores)
-            .for_each(|(store, outcome)| store.merkle_root = Some(outcome.merkle_after));
+        report.stores.iter_mut().zip(committed.merkle_roots).for_each(|(store, root)| store.merkle_root = Some(root));
         report.warnings.extend(error::warnings(&committed.warnings));
         Ok(Report { snapshot: committed.snapshot, duration: report.duration + resumed.elapsed(), ..report })
     }
@@ -208,23 +206,6 @@ impl Migrator<'_> {
             || self.confirm.as_ref().is_none_or(|ask| ask(&Proposal { report: &report, changes: &|| changes() }));
         if is_wanted || self.is_dry_run { Ok(report) } else { Err(Error::Declined) }
     }
-
-    /// A verifier needs real files, and a dry run may write none in the store: so the run is made on a private copy.
-    fn rehearse(
-        &self,
-        stores: &[Located],
-        options: Options,
-        command: &dyn Fn(&mut Session<'_>) -> Result<()>,
-    ) -> Result<()> {
-        let scratch = private_folder().map_err(|error| cannot("create a folder in", &std::env::temp_dir(), &error))?;
-        let copies = stores.iter().enumerate().map(|(at, store)| copy(store, &scratch.path().join(at.to_string())));
-        let copies = copies.collect::<Result<Vec<_>>>()?;
-        let rehearsal = Migrator { is_dry_run: false, confirm: Some(std::sync::Arc::new(|_| false)), ..self.clone() };
-        match rehearsal.transact(&copies, options, command) {
-            Ok(_) | Err(Error::Declined) => Ok(()),
-            Err(error) => Err(error),
-        }
-    }
 }
 
 impl StoreReport {
@@ -242,22 +223,6 @@ impl Report {
     }
 }
 
-/// Makes the checks of names that a transaction would.
-fn checked(drafts: Vec<Draft>, stores: &[Located]) -> Result<Vec<Draft>> {
-    for (at, store) in stores.iter().enumerate() {
-        fn here(name: &Option<(usize, String)>, store: usize) -> Option<&str> {
-            name.as_ref().filter(|(own, _)| *own == store).map(|(_, path)| path.as_str())
-        }
-        let (staying, moving): (Vec<&Draft>, Vec<&Draft>) = drafts.iter().partition(|draft| draft.old == draft.new);
-        let changed: Vec<&str> = staying.iter().filter_map(|draft| here(&draft.old, at)).collect();
-        let created: Vec<&str> = moving.iter().filter_map(|draft| here(&draft.new, at)).collect();
-        let removed: Vec<&str> = moving.iter().filter_map(|draft| here(&draft.old, at)).collect();
-        created.iter().try_for_each(|path| store.check_free(path))?;
-        store.files.check_changes(&changed, &created, &removed)?;
-    }
-    Ok(drafts)
-}
-
 /// Keeps the results that their schema refused, and says where.
 fn quarantine(session: &Session<'_>, access: &Locked<'_>, error: &Error) -> Option<Diagnostic> {
     let rejected = session
@@ -268,25 +233,4 @@ fn quarantine(session: &Session<'_>, access: &Locked<'_>, error: &Error) -> Opti
     let files = rejected.iter().map(|(store, path, text)| (*store, path.as_str(), text.as_bytes()));
     let report = rejected.first().and_then(|_| access.transaction.quarantine(files, &format!("{error}\n")).ok())?;
     Some(Diagnostic::new("quarantined", format!("the refused results are in {}", report.parent()?.display())))
-}
-
-fn private_folder() -> std::io::Result<tempfile::TempDir> {
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    builder.prefix("restow-").tempdir()
-}
-
-/// A copy of a store's files and kept ids.
-fn copy(store: &Located, root: &std::path::Path) -> Result<Located> {
-    let walk = store.files.walk(&lifecycle::Below(String::new()))?;
-    for path in walk.files.iter().map(Text::as_str).chain([lifecycle::IDS]) {
-        let (from, to) = (store.root().join(path), root.join(path));
-        if from.exists() {
-            let copied = to.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::copy(&from, &to));
-            copied.map_err(|error| cannot("copy", &from, &error))?;
-        }
-    }
-    let dir = lifecycle::StoreDir::new(&store.dir.name, root);
-    Ok(Located { files: lifecycle::Files::at(root)?, dir, ..store.clone() })
 }

@@ -5,7 +5,7 @@ mod locked;
 mod plain;
 mod spool;
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use restow_engine::run::{Change, FileRef, Host, Lines, Spooled};
@@ -18,7 +18,7 @@ pub(crate) use spool::Spool;
 
 use crate::error::{Result, diagnostics};
 
-use crate::lifecycle::{self, OnProgress, Phase, Selection, Walk};
+use crate::lifecycle::{self, Selection, Walk};
 
 /// How many refused results are kept for the user to look at.
 const MOST_QUARANTINED: usize = 1000;
@@ -62,11 +62,11 @@ pub(crate) struct Pipeline<'p> {
     spool: &'p Spool,
     pub(crate) visit: Option<&'p (dyn Fn(&Record<'_>) + Sync)>,
     pub(crate) cancel: Option<&'p AtomicBool>,
-    /// With the number of files to read.
-    pub(crate) progress: Option<(&'p OnProgress, usize)>,
+    /// Called after each file.
+    pub(crate) tick: &'p (dyn Fn() + Sync),
     /// Each with its store and path.
     pub(crate) rejected: Mutex<Vec<(usize, String, Spooled)>>,
-    done: AtomicUsize,
+
     /// A failure that every further file would only repeat.
     fatal: OnceLock<Diagnostic>,
 }
@@ -78,9 +78,8 @@ impl<'p> Pipeline<'p> {
             spool,
             visit: None,
             cancel: None,
-            progress: None,
+            tick: &|| {},
             rejected: Mutex::default(),
-            done: 0.into(),
             fatal: OnceLock::new(),
         }
     }
@@ -137,12 +136,7 @@ impl Host for Pipeline<'_> {
     }
 
     fn advance(&self) {
-        if let Some((report, total)) = self.progress {
-            let done = self.done.fetch_add(1, Ordering::Relaxed) + 1;
-            if done.is_multiple_of(256) || done == total {
-                report(Phase::Reading, done, total);
-            }
-        }
+        (self.tick)();
     }
 
     fn proceed(&self) -> Result<(), Diagnostic> {

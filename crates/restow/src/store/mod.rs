@@ -11,9 +11,8 @@ use std::sync::Arc;
 
 use restow_document::{Data, Value, from_value, to_value};
 use restow_engine::Diagnostic;
-use restow_engine::diagnostic::suggest;
 use restow_engine::run::{MIGRATION_REQUIRED, Run, StoreState, Task};
-use restow_engine::schema::Collection;
+use restow_engine::schema::{Collection, unknown_collection};
 use restow_engine::signing::Keyring;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -189,10 +188,9 @@ impl Store {
     fn collection(&self, name: &str) -> Result<&Collection> {
         let chain = &self.migrations.compiled()?.chain;
         let schema = &chain.schemas()[chain.latest()];
-        schema.collection(name).ok_or_else(|| {
-            let unknown = Diagnostic::new("unknown-collection", format!("the schema has no collection `{name}`"));
-            unknown.or_hint(suggest(name, schema.all().map(|own| own.name.as_str()))).into()
-        })
+        schema
+            .collection(name)
+            .ok_or_else(|| unknown_collection(name, schema.all().map(|own| own.name.as_str())).into())
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use restow_document::Text;
-use restow_engine::globs::{ancestors, split_folder};
+use restow_engine::file_path::{ancestors, base_name};
 use restow_engine::run::Run;
 use restow_engine::schema::Collection;
 
@@ -66,7 +66,7 @@ impl Search<'_> {
             };
             if round == Round::Named {
                 let word = key.split(|c: char| !c.is_alphanumeric()).max_by_key(|word| word.len()).unwrap_or(key);
-                files.retain(|file| split_folder(file).1.contains(word));
+                files.retain(|file| base_name(file).contains(word));
             }
             Ok(files)
         };

@@ -143,3 +143,12 @@ fn an_endless_expression_stops_the_run_at_its_first_record() {
         assert!(error.to_string().contains("1.yaml"), "{error}");
     }
 }
+
+#[test]
+#[cfg(unix)]
+fn a_dry_run_refuses_a_linked_own_folder_as_the_run_does() {
+    let (folder, elsewhere, migrations) = (old_store(), Folder::with(&[]), notes());
+    std::os::unix::fs::symlink(&elsewhere, folder.path(".restow")).unwrap();
+    let [real, dry] = [false, true].map(|is_dry| code(Migrator::new(&folder, &migrations).dry_run(is_dry).run()));
+    assert_eq!((real, elsewhere.tree().len()), (dry, 0));
+}

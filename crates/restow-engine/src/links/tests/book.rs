@@ -7,6 +7,7 @@ use percent_encoding::percent_decode_str;
 use pulldown_cmark::{Event, Parser, Tag};
 
 use super::*;
+use crate::file_path;
 
 fn list(root: &Path, folder: &str, files: &mut Vec<String>) {
     for entry in fs::read_dir(root.join(folder)).unwrap().map(Result::unwrap) {
@@ -24,7 +25,7 @@ pub(super) fn places(page: &str, text: &str) -> Vec<String> {
     let place = |destination: &str| {
         let path = percent_decode_str(destination.split(['#', '?']).next().unwrap()).decode_utf8_lossy();
         let is_local = !path.is_empty() && !paths::is_external(destination);
-        is_local.then(|| paths::join(if path.starts_with('/') { "" } else { paths::parent(page) }, &path))
+        is_local.then(|| paths::join(if path.starts_with('/') { "" } else { file_path::parent(page) }, &path))
     };
     destinations.filter_map(|destination| place(&destination)).collect()
 }

@@ -3,6 +3,8 @@
 use restow_document::Map;
 
 use super::*;
+use crate::links::error::BrokenLink;
+use crate::links::relink::Relinked;
 
 /// The page is the first of the files. Each case is also run with CRLF line ends and a byte order mark.
 #[track_caller]

@@ -9,6 +9,7 @@ use proptest::test_runner::RngSeed;
 
 use super::book::places;
 use super::*;
+use crate::file_path;
 
 const FOLDERS: &[&str] = &["a", "b", "A", "c d", "(é", "n"];
 const NAMES: &[&str] = &[
@@ -38,7 +39,7 @@ fn path() -> impl Strategy<Value = String> {
 
 /// Links to a file in every form. Some of them are broken, ambiguous, or lead to another file.
 fn links_to(page: &str, file: &str) -> String {
-    let relative = paths::way(paths::parent(page), paths::parent(file)) + paths::name(file);
+    let relative = paths::way(file_path::parent(page), file_path::parent(file)) + file_path::base_name(file);
     let url = utf8_percent_encode(&relative, NON_ALPHANUMERIC).to_string().replace("%2F", "/").replace("%2E", ".");
     let stem = url.trim_end_matches(".md");
     let wikilinks = paths::tails(file.trim_end_matches(".md")).map(|tail| format!("[[{tail}#a|b]] "));

@@ -28,7 +28,7 @@ fn every_kind_of_change_commits_and_rolls_back() {
         assert_eq!(store.texts(), texts(&[("a.md", "A"), ("moved/b.md", "b"), ("new/c.md", "c")]));
         assert_eq!(store.names(".restow"), [".gitignore", "backups", "lock", "log"]);
         assert_eq!(store.names(".."), ["store"]);
-        let run = committed.stores[0].run.as_ref().unwrap();
+        let run = &history(&store.dir).unwrap()[0];
         assert_eq!((run.changed, run.created, run.removed), (1, 2, 2));
 
         store.undo().unwrap();

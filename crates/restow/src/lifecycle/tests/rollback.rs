@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::support::*;
-use crate::lifecycle::{Committed, Role, Rollback, RunKind, StoreDir, Transaction, history};
+use crate::lifecycle::commit::Committed;
+use crate::lifecycle::{Role, Rollback, RunKind, StoreDir, Transaction, history};
 
 fn forced() -> Rollback {
     Rollback { force: true, ..Rollback::default() }
@@ -36,7 +37,8 @@ fn each_rollback_goes_one_run_further_back() {
 #[test]
 fn the_merkle_root_comes_back() {
     let store = Sandbox::new(&[("a.md", "a"), ("b.md", "B")]);
-    let (there, back) = (store.migrate().unwrap().stores.remove(0), store.undo().unwrap().stores.remove(0));
+    store.migrate().and_then(|_| store.undo()).unwrap();
+    let [there, back] = history(&store.dir).unwrap().try_into().unwrap();
     assert_ne!(there.merkle_before, there.merkle_after);
     assert_eq!((back.merkle_before, back.merkle_after), (there.merkle_after, there.merkle_before));
 }

@@ -7,11 +7,11 @@ use std::sync::Arc;
 use super::support::{LIMIT, Notes, options, shout};
 use crate::fs::simulated::{Image, Simulated, System};
 use crate::fs::{Attribute, Open, Xattr};
+use crate::lifecycle::commit::Committed;
 use crate::lifecycle::disk::{Disk, parent};
 use crate::lifecycle::error::Result;
-use crate::lifecycle::recovery;
 use crate::lifecycle::store::Store;
-use crate::lifecycle::{Committed, MARKER, Options, Role, Rollback, RunKind, StoreDir, Swap, Transaction, Warning};
+use crate::lifecycle::{MARKER, Options, Role, Rollback, RunKind, StoreDir, Swap, Transaction, Warning, recovery};
 
 /// What a scenario's run does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::fs::simulated::hash_of;
+use crate::lifecycle::commit::Committed;
 use crate::lifecycle::error::Result;
-use crate::lifecycle::{Committed, Options, Role, Rollback, RunKind, Selection, StoreDir, Swap, Transaction};
+use crate::lifecycle::{Options, Role, Rollback, RunKind, Selection, StoreDir, Swap, Transaction};
 
 pub(super) const LIMIT: u64 = 1 << 30;
 pub(super) const BOTH_SWAPS: [Swap; 2] = [Swap::Files, Swap::Root];

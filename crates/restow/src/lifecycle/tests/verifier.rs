@@ -1,8 +1,9 @@
 //! A program's own verifier.
 
 use super::support::*;
+use crate::lifecycle::commit::Committed;
 use crate::lifecycle::error::Result;
-use crate::lifecycle::{Committed, Role, RunKind};
+use crate::lifecycle::{Role, RunKind};
 
 const START: &[(&str, &str)] = &[("a.md", "a"), ("old/b.png", "b"), ("same.png", "s"), (".git/HEAD", "")];
 

@@ -11,8 +11,9 @@ use std::time::Duration;
 
 use super::support::*;
 use crate::fs::simulated::hash_of;
+use crate::lifecycle::commit::Committed;
 use crate::lifecycle::error::Result;
-use crate::lifecycle::{Committed, Options, Phase, Role, RunKind, Swap, Transaction, Warning, kept_files, recover};
+use crate::lifecycle::{Options, Phase, Role, RunKind, Swap, Transaction, Warning, recover};
 
 #[test]
 fn a_change_since_the_audit_aborts_the_commit() {
@@ -52,7 +53,7 @@ fn a_file_that_is_still_open_is_held_until_it_is_closed() {
     let warnings = store.migrate().unwrap().warnings;
     let [Warning::Kept { at, .. }] = &warnings[..] else { panic!("{warnings:?}") };
     assert_eq!(fs::read_to_string(at).unwrap(), "a and more");
-    assert_eq!(kept_files(&store.dir).unwrap(), std::slice::from_ref(at));
+    assert!(at.starts_with(store.path(".restow/kept")));
 }
 
 #[test]
