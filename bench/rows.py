@@ -1,6 +1,7 @@
 """The benchmark's rows: what each contender is asked, how its result is checked, and the targets."""
 
 import json
+import os
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -179,11 +180,23 @@ def undo(bench: Bench) -> None:
     bench.ratio("rollback", "edit", at_most=1)
 
 
+def uncached(job: Job) -> Job:
+    """Drops a job's notes from the page cache, which may not hold a million."""
+    os.sync()
+    for path in job.folder.rglob("*.md"):
+        with path.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    return job
+
+
 def million(bench: Bench) -> None:
     """the rename in 1,000,000 notes, on disk"""
-    time_rename(bench, "100,000 notes", bench.disk, Notes(bench.size(100_000, 10)))
+    tenth, edit = Notes(bench.size(100_000, 10)), bench.tools.restow + EDIT_ALL
+    time_rename(bench, "100,000 notes", bench.disk, tenth)
+    bench.time("100,000 uncached notes", lambda: uncached(change(bench.disk, tenth, edit, renamed(tenth))))
     time_rename(bench, "1,000,000 notes", bench.disk, Notes(bench.size(1_000_000, 100)))
     bench.ratio("1,000,000 notes", "100,000 notes", at_most=12)
+    bench.ratio("1,000,000 notes", "100,000 uncached notes")
     bench.judge("peak memory in MiB", bench.timings["1,000,000 notes"].peak_mib, at_most=1024)
 
 

@@ -3,7 +3,7 @@
 use restow_engine::definition::Definition;
 use restow_engine::shape::Shape;
 
-use crate::sandbox::{RESTOW, Sandbox, repository, tree};
+use crate::sandbox::{Sandbox, repository, tree};
 
 fn commands(sandbox: &Sandbox) -> Vec<String> {
     let help = sandbox.run(&["--help"]).stdout;
@@ -69,7 +69,7 @@ fn picture_in_the_readme_is_of_a_real_run() {
         &["edit", "plants/bean.md", "--rename", "tags=keywords", "--dry-run"][..],
         &["mv", "plants/sweetcorn.md", "crops/", "--dry-run"],
     ] {
-        let done = sandbox.command(RESTOW).args(arguments).env("CLICOLOR_FORCE", "1").output().unwrap();
+        let done = sandbox.command(crate::sandbox::RESTOW).args(arguments).env("CLICOLOR_FORCE", "1").output().unwrap();
         screen += &format!(
             "\x1b[1;33m$ restow {}\x1b[0m\n{}\n",
             arguments.join(" "),
