@@ -1,6 +1,7 @@
 //! Comments, for text that is spelled afresh: which member each belongs to, and which found no place.
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 
 use foldhash::{HashMap, HashSet};
 
@@ -12,8 +13,12 @@ use crate::{Document, Format, Origin, Value};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Side {
     Above,
+    /// Within its lines, and not at the end of the last. In a conversion these count as above it.
+    Amid,
     /// At the end of its line.
     Beside,
+    /// Inside it, after its last member. In a conversion these pass to the next member instead.
+    Below,
 }
 
 /// Those after the last member are above no node.
@@ -63,19 +68,11 @@ impl Comments {
 
     /// Those in or beside a member that is gone are left out, and those above it pass to the next.
     fn read(source: Source<'_>, is_live: impl Fn(NodeId) -> bool) -> Self {
-        let nodes = || (0..).zip(&source.layout.nodes).skip(1);
-        let has_own_text = |style| !matches!(style, Style::Implied | Style::Dotted | Style::Sections);
-        let mut starts: Vec<_> =
-            nodes().filter(|(_, node)| has_own_text(node.style)).map(|(id, node)| (node.head.start(), id)).collect();
-        starts.sort_unstable();
+        let starts = starts(source);
         let live: Vec<_> = starts.iter().filter(|(_, id)| is_live(*id)).copied().collect();
         let is_under_removed = |last: NodeId, comment: Span| {
-            let column = |at: usize| at - source.text.line_start(at);
-            let removed = source.layout.lineage(last).take_while(|&id| !is_live(id)).last().map(|id| source.node(id));
-            removed.is_some_and(|node| {
-                comment.start() < node.value.end()
-                    || node.style == Style::Block && column(comment.start()) > column(node.head.start())
-            })
+            let removed = source.layout.lineage(last).take_while(|&id| !is_live(id)).last();
+            removed.is_some_and(|id| encloses(source, id, comment))
         };
         let mut comments = Self::default();
         for span in spans(source) {
@@ -108,6 +105,63 @@ impl Comments {
         }
         comments
     }
+
+    /// Each with the member whose removal would take it away, if there is one.
+    fn enclosed(source: Source<'_>) -> Self {
+        let (layout, starts) = (source.layout, LazyCell::new(|| starts(source)));
+        let hidden: HashMap<_, _> = layout.hidden.iter().map(|hidden| (hidden.node, hidden.parent)).collect();
+        let owner = |(id, side): (NodeId, Side), span: Span| {
+            let next = (id != NO_NODE).then(|| source.node(id).head.start());
+            if let Some(parent) = next.and_then(|_| layout.lineage(id).filter_map(|id| hidden.get(&id)).last()) {
+                return if *parent == ROOT { FOOTER } else { (*parent, Side::Below) };
+            }
+            if next.is_some_and(|next| source.text.line_start(next) <= span.start()) || side == Side::Beside {
+                return (id, if side == Side::Beside { side } else { Side::Amid });
+            }
+            let last = starts[..starts.partition_point(|(start, _)| *start < span.start())].last();
+            let ends_before_next =
+                |id: &NodeId| *id != ROOT && next.is_none_or(|at| source.node(*id).value.end() <= at);
+            let mut around = last.into_iter().flat_map(|(_, last)| layout.lineage(*last)).take_while(ends_before_next);
+            around.find(|id| encloses(source, *id, span)).map_or((id, side), |id| (id, Side::Below))
+        };
+        let mut comments = Self::default();
+        for (place, spans) in Self::read(source, |_| true).0 {
+            spans.into_iter().for_each(|span| comments.0.entry(owner(place, span)).or_default().push(span));
+        }
+        comments.0.values_mut().for_each(|spans| spans.sort_by_key(|span| span.start()));
+        comments
+    }
+}
+
+/// Where each member with text of its own starts, in order.
+fn starts(source: Source<'_>) -> Vec<(usize, NodeId)> {
+    let has_own_text = |style| !matches!(style, Style::Implied | Style::Dotted | Style::Sections);
+    let nodes = (0..).zip(&source.layout.nodes).skip(1).filter(|(_, node)| has_own_text(node.style));
+    let mut starts: Vec<_> = nodes.map(|(id, node)| (node.head.start(), id)).collect();
+    starts.sort_unstable();
+    starts
+}
+
+/// Whether a comment that follows a member's start is within it, by its brackets or its indentation.
+fn encloses(source: Source<'_>, id: NodeId, comment: Span) -> bool {
+    let (node, column) = (source.node(id), |at: usize| at - source.text.line_start(at));
+    comment.start() < node.value.end()
+        || node.style == Style::Block && column(comment.start()) > column(node.head.start())
+}
+
+/// The lines of one comment, without their markers.
+fn lines_of(comment: &str) -> Vec<Cow<'_, str>> {
+    if let Some(line) = comment.strip_prefix('#').or(comment.strip_prefix("//")) {
+        return vec![line.into()];
+    }
+    let inside = comment.cut(2..comment.len() - 2).split(['\n', '\r']);
+    let inside = inside.map(|line| line.trim().trim_start_matches('*').trim()).filter(|line| !line.is_empty());
+    inside.map(|line| format!(" {line}").into()).collect()
+}
+
+/// The lines of all comments.
+pub(super) fn lines_in(source: Source<'_>) -> impl Iterator<Item = Cow<'_, str>> {
+    spans(source).into_iter().flat_map(move |span| lines_of(source.text.cut(span)))
 }
 
 /// Every comment: what looks like one between keys and scalars.
@@ -141,7 +195,7 @@ fn spans(source: Source<'_>) -> Vec<Span> {
 
 /// The comments that a writer may take along. Each is given out once.
 pub(crate) struct Carried<'a> {
-    source: Source<'a>,
+    pub(super) source: Source<'a>,
     /// Those of a whole document being converted. Otherwise they are the source's own, found when first asked for.
     converted: Option<Comments>,
     taken: HashSet<(NodeId, Side)>,
@@ -159,12 +213,8 @@ impl<'a> Carried<'a> {
     }
 
     fn comments(&self) -> Option<&Comments> {
-        let own = || Some(self.source.studies()?.comments.get_or_init(|| Comments::read(self.source, |_| true)));
+        let own = || Some(self.source.studies()?.comments.get_or_init(|| Comments::enclosed(self.source)));
         self.converted.as_ref().or_else(own)
-    }
-
-    pub(super) fn is_empty(&self) -> bool {
-        self.comments().is_none_or(|comments| comments.0.is_empty())
     }
 
     /// The lines of the comments at a place, without their markers.
@@ -172,18 +222,7 @@ impl<'a> Carried<'a> {
         let text = self.source.text;
         let spans = place.and_then(|place| self.comments()?.0.get(&place).filter(|_| !self.taken.contains(&place)));
         let Some(spans) = spans else { return Vec::new() };
-        let mut lines = Vec::new();
-        for comment in spans.iter().map(|span| text.cut(*span)) {
-            match comment.strip_prefix('#').or(comment.strip_prefix("//")) {
-                Some(line) => lines.push(line.into()),
-                None => {
-                    let inside = comment.cut(2..comment.len() - 2).split(['\n', '\r']);
-                    let inside =
-                        inside.map(|line| line.trim().trim_start_matches('*').trim()).filter(|line| !line.is_empty());
-                    lines.extend(inside.map(|line| format!(" {line}").into()));
-                }
-            }
-        }
+        let lines = spans.iter().flat_map(|span| lines_of(text.cut(*span))).collect();
         self.taken.extend(place);
         lines
     }

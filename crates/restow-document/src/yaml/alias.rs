@@ -33,10 +33,15 @@ fn properties_in(text: &str, range: Range<usize>) -> impl Iterator<Item = Range<
 
 /// How many values of a tree were read from a YAML source with a tag outside the core schema.
 pub(crate) fn count_tags(source: Source<'_>, value: &Value) -> usize {
-    let span = source.layout.find(value.origin).map(|id| source.node(id).properties).unwrap_or_default();
+    usize::from(own_tag(source, value).is_some())
+        + value.children().map(|child| count_tags(source, child)).sum::<usize>()
+}
+
+/// The tag outside the core schema that a value was read with.
+pub(crate) fn own_tag<'a>(source: Source<'a>, value: &Value) -> Option<&'a str> {
+    let span = source.node(source.layout.find(value.origin)?).properties;
     let mut properties = properties_in(source.text, span.into()).map(|property| source.text.cut(property));
-    let has_tag = properties.any(|property| property.starts_with('!') && !is_core_tag(property));
-    usize::from(has_tag) + value.children().map(|child| count_tags(source, child)).sum::<usize>()
+    properties.find(|property| property.starts_with('!') && !is_core_tag(property))
 }
 
 impl<'a> Writer<'a> {

@@ -95,13 +95,16 @@ impl<'a> Table<'a> {
             record.settle(&address.collection, Some(&address.key))?;
             Ok((Row::created(sender.source, sender.version as usize), record))
         };
+        let guest = document.clone().map(|document| (document, entry.clone()));
         let (row, mut record) = match receiver {
-            Some(receiver) => receiver,
-            None if keys.is_empty() => return found(entry.value),
-            None => found(Map::default().into())?,
+            None if keys.is_empty() => found(entry.value)?,
+            receiver => {
+                let (row, mut record) = receiver.map_or_else(|| found(Map::default().into()), Ok)?;
+                deposit(&mut record, keys, entry, operation.if_exists, &operation.position)?;
+                (row, record)
+            }
         };
-        record.guests.extend(document);
-        deposit(&mut record, keys, entry, operation.if_exists, &operation.position)?;
+        record.guests.extend(guest);
         Ok((row, record))
     }
 }

@@ -16,11 +16,16 @@ use crate::record::Place;
 use crate::run::{Tally, Task, blame_link};
 use crate::{Checked, Diagnostic};
 
+fn is_markdown(kind: Kind<'_>) -> bool {
+    matches!(kind, Kind::Record(syntax) if syntax.format == Format::Markdown)
+}
+
 impl<'a> Table<'a> {
     /// Relinks from the given states, or those at the start of the step. Gives the states that links agree with now, if
     /// those are other ones.
     pub(super) fn relink(&mut self, since: Option<&[State<'a>]>) -> Pass<Option<Vec<State<'a>>>> {
-        if !self.run.reads_links || !self.rows.iter().any(|row| self.has_links(row)) {
+        let had_links = || self.before.iter().any(|earlier| is_markdown(earlier.kind));
+        if !self.run.reads_links || !(self.rows.iter().any(|row| self.has_links(row)) || had_links()) {
             return Ok(None);
         }
         let before = &*since.map_or_else(|| Cow::Owned(self.states_before()), Cow::Borrowed);
@@ -63,11 +68,10 @@ impl<'a> Table<'a> {
             return Ok(());
         }
         let before = self.states_before();
-        let page = |at| {
-            let state = self.first_state(at, &before).filter(|state| self.is_linking(self.row(at), state));
-            state.map(|state| &state.place)
-        };
-        let arrivals = arrivals.into_iter().filter_map(|(from, to, value)| Some((page(from)?, page(to)?, value)));
+        let arrivals = arrivals.into_iter().filter_map(|(from, to, value)| {
+            let (old, new) = (self.first_state(from, &before)?, self.first_state(to, &before)?);
+            self.carries_links((self.row(from), old), (self.row(to), new)).then_some((&old.place, &new.place, value))
+        });
         let (arrivals, mut relinkers) = (arrivals.collect::<Vec<_>>(), HashMap::default());
         for stores in arrivals.iter().map(|(from, to, _)| [&from.store, &to.store]).collect::<HashSet<_>>() {
             let [old, new] = stores.map(|store| self.site(store, Some(&before)));
@@ -86,33 +90,38 @@ impl<'a> Table<'a> {
 
     /// The place that a row's links were written for.
     fn written_at<'s>(&self, at: RowId, before: &'s [State<'a>]) -> Option<&'s Place> {
-        self.has_links(self.row(at)).then(|| self.first_state(at, before))?.map(|state| &state.place)
+        let (row, first) = (self.row(at), self.first_state(at, before)?);
+        let is_due = self.has_links(row) || (self.is_open(row) && self.carries_links((row, first), (row, &row.state)));
+        is_due.then_some(&first.place)
     }
 
-    /// A row's state among earlier ones, or that of the page that it was cut from.
+    /// Whether text that goes from one place to another has links. It has if it is Markdown at either end.
+    fn carries_links(&self, from: (&Row<'a>, &State<'a>), to: (&Row<'a>, &State<'a>)) -> bool {
+        let ends = [from, to];
+        ends.iter().all(|(row, state)| state.is_record() && self.allows_links(row, state))
+            && ends.iter().any(|(_, state)| is_markdown(state.kind))
+    }
+
+    /// A row's state among earlier ones, or that of the record that it was cut from.
     fn first_state<'s>(&self, at: RowId, before: &'s [State<'a>]) -> Option<&'s State<'a>> {
         let cut_from = || {
             let read = &self.rows[..self.rows.partition_point(|own| !own.is_new)];
-            let page = before.get(read.binary_search_by_key(&self.row(at).source, |own| own.source).ok()?)?;
-            matches!(page.kind, Kind::Record(syntax) if syntax.format == Format::Markdown).then_some(page)
+            before.get(read.binary_search_by_key(&self.row(at).source, |own| own.source).ok()?)
         };
         before.get(at as usize).or_else(cut_from)
     }
 
-    fn has_links(&self, row: &Row<'a>) -> bool {
-        let is_open = self.store(&row.state.place.store).is_some_and(|store| !self.run.stores[store].is_frozen);
-        is_open && self.is_linking(row, &row.state)
+    fn is_open(&self, row: &Row<'a>) -> bool {
+        self.store(&row.state.place.store).is_some_and(|store| !self.run.stores[store].is_frozen)
     }
 
-    fn is_linking(&self, row: &Row<'a>, state: &State<'a>) -> bool {
-        match state.kind {
-            Kind::Page | Kind::Undecodable => true,
-            Kind::Record(syntax) => {
-                syntax.format == Format::Markdown
-                    && self.schemas(row).collections(&state.collection).all(|own| own.links)
-            }
-            _ => false,
-        }
+    fn has_links(&self, row: &Row<'a>) -> bool {
+        let is_page = matches!(row.state.kind, Kind::Page | Kind::Undecodable);
+        (is_page || (is_markdown(row.state.kind) && self.allows_links(row, &row.state))) && self.is_open(row)
+    }
+
+    fn allows_links(&self, row: &Row<'a>, state: &State<'a>) -> bool {
+        self.schemas(row).collections(&state.collection).all(|own| own.links)
     }
 
     /// The files that went from one store to another, or within one. A merged record's goes to that of its survivor.

@@ -7,7 +7,7 @@ mod text;
 
 use std::sync::{Arc, OnceLock};
 
-use restow_document::{Document, Syntax, Text, Value};
+use restow_document::{Document, Entry, Syntax, Text, Value};
 
 pub(crate) use blame::MOST_PER_RECORD;
 pub(crate) use placement::name_like;
@@ -102,8 +102,8 @@ pub struct Record<'a> {
     /// Where messages say that it is: the file that the user can open.
     pub(crate) shown: Place,
     pub(crate) through_aliases: bool,
-    /// The documents that nodes have come from since its text was written.
-    pub(crate) guests: Vec<Arc<Document>>,
+    /// The nodes that have come from other documents since its text was written.
+    pub(crate) guests: Vec<(Arc<Document>, Entry)>,
     new_body: Option<Text>,
     /// A copy of the body in its text, made once however often expressions read it.
     shared_body: OnceLock<Option<Text>>,

@@ -45,8 +45,8 @@ impl<'a> Record<'a> {
             self.blame_span(error.span(), Diagnostic::new(error.code(), &error).or_hint(error.hint()))
         })?;
         let cut_from = if let Source::Borrowed(from) = &self.text { from.as_deref() } else { None };
-        if let Some(rewritten) = rendered.as_mut().filter(|_| cut_from.is_some() || !self.guests.is_empty()) {
-            rewritten.add_comments(&self.data, cut_from, self.guests.iter().map(Arc::as_ref));
+        if let Some(rewritten) = rendered.as_mut().filter(|_| !self.guests.is_empty()) {
+            rewritten.welcome(&self.data, cut_from, self.guests.iter().map(|(home, entry)| (&**home, entry)));
         }
         Ok(rendered)
     }

@@ -1,6 +1,7 @@
 //! The library, called as programs call it.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod comments;
 mod folder;
 mod migrator;
 mod reading;

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use restow::{Edit, Error, Migrations, Migrator, Phase, Retention, RunKind};
 
-use crate::folder::{Folder, code, notes, schema, set};
+use crate::folder::{Folder, code, notes, schema};
 
 const OLD: &str = "---\ntitle: A\ntags: [x]  # kept\n---\n";
 const NEW: &str = "---\ntitle: A\nkeywords: [x]  # kept\n---\n";
@@ -117,17 +117,6 @@ fn backups_are_verified_and_pruned() {
     assert!(migrator.verify_backups().is_err());
     let (deleted, _) = migrator.prune_backups(Retention { keep: Some(1), ..Retention::default() }).unwrap();
     assert_eq!((&deleted[0].id, &migrator.verify_backups().unwrap()[0].id), (&backups[0].id, &backups[1].id));
-}
-
-#[test]
-fn comments_that_a_join_cannot_keep_are_counted() {
-    let folder = Folder::with(&[("a.yaml", "# one\nx: 1  # two\n"), ("b.json", "{}\n")]);
-    let migrations = set(&[
-        ("restow.yaml", "stores: { main: { assume-version: 1 } }"),
-        ("schemas/1.yaml", "collections: { n: { files: '*.{yaml,json}' } }"),
-        ("migrations/2.yaml", "{ from: 1, to: 2, operations: [{ rename: /n/a, to: /n/b/a }] }"),
-    ]);
-    assert_eq!(Migrator::new(&folder, &migrations).run().unwrap().counts.comments_lost, 2);
 }
 
 #[test]
