@@ -12,7 +12,7 @@ use crate::fs::Cursor;
 
 /// Texts are gathered into blocks of about this size, so that the file is written with few calls.
 const BLOCK_BYTES: usize = 256 << 10;
-const BLOCKS_IN_MEMORY: usize = 512;
+const BLOCKS_IN_MEMORY: usize = 256;
 
 /// Each thread fills a lane of its own, so that writers do not wait for each other.
 pub(crate) struct Spool {

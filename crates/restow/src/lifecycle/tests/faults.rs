@@ -96,15 +96,7 @@ fn fail(judge: &mut Judge, fault: Fault, call: usize) {
     assert_eq!(recovered, Ok(promised.unwrap_or(Side::New)), "{context}");
 }
 
-scenarios! { fail_everywhere:
-    one_store = Scenario::new(Work::OneStore, Swap::Files);
-    one_store_undone = Scenario::new(Work::OneStore, Swap::Files).undone();
-    one_root = Scenario::new(Work::OneStore, Swap::Root);
-    one_root_undone = Scenario::new(Work::OneStore, Swap::Root).undone();
-    two_stores = Scenario::new(Work::TwoStores, Swap::Files);
-    two_stores_undone = Scenario::new(Work::TwoStores, Swap::Files).undone();
-    two_roots = Scenario::new(Work::TwoStores, Swap::Root);
-    two_roots_undone = Scenario::new(Work::TwoStores, Swap::Root).undone();
+scenarios! { fail_everywhere, the usual and:
     without_exchange = Scenario::new(Work::OneStore, Swap::Files).on(System::Nfs);
     without_hard_links = Scenario::new(Work::Renames, Swap::Root).on(System::Fat);
     new_store = Scenario::new(Work::NewStore, Swap::Files);

@@ -99,6 +99,19 @@ fn cut_twice(scenario: Scenario) {
 }
 
 macro_rules! scenarios {
+    ($check:ident, the usual and: $($others:tt)*) => {
+        scenarios! { $check:
+            one_store = Scenario::new(Work::OneStore, Swap::Files);
+            one_store_undone = Scenario::new(Work::OneStore, Swap::Files).undone();
+            one_root = Scenario::new(Work::OneStore, Swap::Root);
+            one_root_undone = Scenario::new(Work::OneStore, Swap::Root).undone();
+            two_stores = Scenario::new(Work::TwoStores, Swap::Files);
+            two_stores_undone = Scenario::new(Work::TwoStores, Swap::Files).undone();
+            two_roots = Scenario::new(Work::TwoStores, Swap::Root);
+            two_roots_undone = Scenario::new(Work::TwoStores, Swap::Root).undone();
+            $($others)*
+        }
+    };
     ($check:ident: $($name:ident = $scenario:expr;)*) => {$(
         #[test]
         fn $name() {
@@ -108,15 +121,7 @@ macro_rules! scenarios {
 }
 pub(super) use scenarios;
 
-scenarios! { cut_twice:
-    one_store = Scenario::new(Work::OneStore, Swap::Files);
-    one_store_undone = Scenario::new(Work::OneStore, Swap::Files).undone();
-    one_root = Scenario::new(Work::OneStore, Swap::Root);
-    one_root_undone = Scenario::new(Work::OneStore, Swap::Root).undone();
-    two_stores = Scenario::new(Work::TwoStores, Swap::Files);
-    two_stores_undone = Scenario::new(Work::TwoStores, Swap::Files).undone();
-    two_roots = Scenario::new(Work::TwoStores, Swap::Root);
-    two_roots_undone = Scenario::new(Work::TwoStores, Swap::Root).undone();
+scenarios! { cut_twice, the usual and:
     without_exchange = Scenario::new(Work::OneStore, Swap::Root).on(System::Nfs);
     without_hard_links = Scenario::new(Work::OneStore, Swap::Root).on(System::Fat);
     two_stores_undone_without_exchange = Scenario::new(Work::TwoStores, Swap::Files).on(System::Nfs).undone();
