@@ -66,6 +66,8 @@ fn number(out: &mut String, number: &Number) {
         ("-inf", _) => out.push_str("-.inf"),
         ("nan", _) => out.push_str(".nan"),
         (text, None) => out.push_str(text),
+        // No other spelling could be shown to be the same number.
+        (text, _) if number.scientific().is_none() => out.push_str(text),
         (_, Some((mantissa, power))) => {
             let point = if mantissa.contains('.') { "" } else { ".0" };
             out.extend([mantissa, point, if power.starts_with(['+', '-']) { "e" } else { "e+" }, power]);

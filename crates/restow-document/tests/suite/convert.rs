@@ -108,3 +108,8 @@ fn appended_records_stay_apart() {
         assert_eq!(file, expected);
     }
 }
+
+#[test]
+fn a_number_with_a_vast_exponent_keeps_its_spelling() {
+    check(Json, &Syntax::new(Yaml), &[["{\"a\": 8E88888888888888888888}", "", "a: 8E88888888888888888888\n"]]);
+}
