@@ -50,14 +50,16 @@ fn one_run_gives_the_bytes_counts_and_errors_of_several() {
         let mut random = Random(seed);
         let stamp = random.pick(&["", "", ", stamp: /version"]);
         // With a reference, a run indexes all records first. The second one is a field that operations change.
-        let references = random.pick(&["", "", "{ at: /see, to: n }", "{ at: /e, to: n, dangling: allow }"]);
-        let schema = format!("collections: {{ n: {{ files: '*', references: [{references}]{stamp} }} }}");
-        let schema = Definition::parse("1.yaml", &schema).unwrap();
+        let references = random.pick(&["", "", "{ at: /see, to: n }", "{ at: /e, to: n, dangling: keep }"]);
+        let text = format!("collections: {{ n: {{ files: '*', references: [{references}]{stamp} }} }}");
+        let schema = Definition::parse("1.yaml", &text).unwrap();
         let texts: Vec<_> = (1..=STEPS)
             .map(|from| format!("from: {from}\nto: {}\noperations: [{}]", from + 1, operation(&mut random)))
             .collect();
         let plans: Vec<_> = texts.iter().map(|text| Definition::parse("plan.yaml", text).unwrap()).collect();
         let first = restow_engine::plan::Plan::versions(&plans[0]).unwrap().0;
+        // Only a plan may be at fault below.
+        crate::support::schema(&text).unwrap();
         let Ok(chain) = Chain::compile(&[(first, schema)], &plans, &Functions::default(), &Inline) else { continue };
         for (name, text) in RECORDS {
             let files = Texts::from([((0, name.to_owned()), text.to_owned())]);

@@ -53,7 +53,11 @@ fn a_file_that_is_still_open_is_held_until_it_is_closed() {
     let warnings = store.migrate().unwrap().warnings;
     let [Warning::Kept { at, .. }] = &warnings[..] else { panic!("{warnings:?}") };
     assert_eq!(fs::read_to_string(at).unwrap(), "a and more");
-    assert!(at.starts_with(store.path(".restow/kept")));
+    let kept = store.path(".restow/kept");
+    assert_eq!(
+        texts_below(&kept).into_keys().map(|path| kept.join(path)).collect::<Vec<_>>(),
+        std::slice::from_ref(at)
+    );
 }
 
 #[test]
